@@ -1,0 +1,1 @@
+"""A small language for Markov chains and Bayesian networks."""

@@ -1,0 +1,153 @@
+"""A finite Markov chain in discrete time."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from mcl.chains.rows import Rows
+from mcl.chains.states import States
+from mcl.errors import MclError
+from mcl.numerics.arrays import Bools, Floats, Ints
+from mcl.numerics.wide import Numbers, as_floats, decimals, is_exact
+
+Known = TypeVar("Known")
+TOLERANCE = 1e-9  # how far the probabilities of a row may total from 1
+
+
+class Jump(NamedTuple):
+    """Damping, the rank-one term: P = rows + outer(chance, target)."""
+
+    chance: Numbers
+    target: Numbers
+
+
+class Start(NamedTuple):
+    """One distribution, of positive weights on ascending states; or, with no weights, each of the states in turn."""
+
+    states: Ints
+    weights: Numbers | None = None
+
+    @property
+    def count(self) -> int:  # type: ignore[override]
+        """How many answers it asks for."""
+        return len(self.states) if self.weights is None else 1
+
+
+class Fit(NamedTuple):
+    """The evidence for a fitted chain: for each observed or smoothed transition, its count and 95% interval."""
+
+    sources: Ints
+    targets: Ints
+    counts: Ints
+    low: Floats
+    high: Floats
+
+
+class Chain:
+    """A transition matrix with named states.
+
+    `Chain(matrix, states)` takes a numpy array, nested lists or a scipy.sparse matrix whose rows total 1.
+    Given `Rows`, it takes them on trust. Their numbers may be doubles, Wide or Fractions, and answers follow suit.
+    """
+
+    def __init__(
+        self,
+        matrix: Any,
+        states: Sequence[Any] | None = None,
+        *,
+        jump: Jump | None = None,
+        labels: Mapping[str, Bools] | None = None,
+        rewards: Mapping[str, Numbers] | None = None,
+        start: Start | None = None,
+        fit: Fit | None = None,
+        rebuild_exactly: "Callable[[], Chain] | None" = None,
+    ) -> None:
+        rows = matrix if isinstance(matrix, Rows) else Rows.from_matrix(matrix)
+        states = range(1, rows.size + 1) if states is None else states
+        self.states = states if isinstance(states, States) else States.of(states)
+        if len(self.states) != rows.size:
+            raise MclError(f"the matrix has {rows.size} rows, but {len(self.states)} states are named")
+        if not isinstance(matrix, Rows):
+            require_stochastic(rows, self.states)
+            rebuild_exactly = rebuild_exactly or _as_written(rows, self)
+            rows = normalized(rows)
+        self.rows = rows
+        self.jump = jump
+        self.labels = dict(labels or {})
+        self.rewards = dict(rewards or {})
+        self.start = start
+        self.fit = fit
+        self._rebuild_exactly = rebuild_exactly or _as_written(rows, self)
+        self._known: dict[Hashable, Any] = {}
+
+    def __len__(self) -> int:
+        return self.rows.size
+
+    def __repr__(self) -> str:
+        return f"<Chain of {len(self):,} states and {len(self.rows.indices):,} transitions>"
+
+    @property
+    def is_exact(self) -> bool:
+        return is_exact(self.rows.data)
+
+    def exactly(self) -> "Chain":
+        """The same chain in Fractions."""
+        return self if self.is_exact else self.remember("exact", self._rebuild_exactly)
+
+    def remember(self, key: Hashable, work_out: Callable[[], Known]) -> Known:
+        """Work something out about this chain once."""
+        if key not in self._known:
+            self._known[key] = work_out()
+        known: Known = self._known[key]
+        return known
+
+    @property
+    def matrix(self) -> Any:
+        """The transition matrix as a scipy.sparse array, or a LinearOperator if the chain is damped."""
+        from scipy.sparse import csr_array
+        from scipy.sparse.linalg import aslinearoperator
+
+        rows = self.rows
+        links: Any = csr_array(
+            (as_floats(rows.data), rows.indices, rows.indptr), shape=(len(self), len(self)), copy=True
+        )
+        if self.jump is None:
+            return links
+        chance, target = as_floats(self.jump.chance)[:, None], as_floats(self.jump.target)[None, :]
+        return aslinearoperator(links) + aslinearoperator(chance) @ aslinearoperator(target)
+
+
+def normalized(rows: Rows) -> Rows:
+    """The rows, each scaled to total 1."""
+    totals = rows.totals()
+    if isinstance(totals, np.ndarray) and (totals == 1).all():
+        return rows
+    return rows._replace(data=rows.data / totals[rows.sources()])
+
+
+def require_stochastic(rows: Rows, states: States, excused: Bools | None = None) -> None:
+    totals = as_floats(rows.totals())
+    wrong = np.abs(totals - 1) > TOLERANCE
+    for row in np.flatnonzero(wrong if excused is None else wrong & ~excused)[:1]:
+        columns = np.bincount(rows.indices, as_floats(rows.data), rows.size)
+        by_columns = np.allclose(columns, 1, rtol=0, atol=TOLERANCE)
+        raise MclError(
+            f"the row of state {states[row]} totals {totals[row]:.12g}, not 1",
+            "the columns total 1, so add transpose=true" if by_columns else "for weights or counts, add normalize=true",
+        )
+
+
+def _as_written(rows: Rows, chain: Chain) -> Callable[[], Chain]:
+    def rebuild() -> Chain:
+        if chain.jump is not None:
+            raise MclError("this damped chain was given in floats, so it has no exact form")
+        rewards = {name: decimals(as_floats(reward)) for name, reward in chain.rewards.items()}
+        start = chain.start
+        if start and start.weights is not None:
+            weights = decimals(as_floats(start.weights))
+            start = Start(start.states, weights / weights.sum())
+        exact = normalized(rows._replace(data=decimals(as_floats(rows.data))))
+        return Chain(exact, chain.states, labels=chain.labels, rewards=rewards, start=start)
+
+    return rebuild

@@ -1,0 +1,83 @@
+"""A square sparse matrix as three plain arrays."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mcl.errors import MclError
+from mcl.numerics.arrays import Ints
+from mcl.numerics.context import limits
+from mcl.numerics.wide import Numbers, sum_by
+
+
+class Rows(NamedTuple):
+    """Compressed sparse rows, with ascending columns and no stored zero: the pattern is the graph."""
+
+    indptr: Ints  # int64
+    indices: Ints  # int32
+    data: Numbers
+
+    @property
+    def size(self) -> int:
+        return len(self.indptr) - 1
+
+    def sources(self) -> Ints:
+        """The row of each entry."""
+        return np.repeat(np.arange(self.size, dtype=np.int32), np.diff(self.indptr))
+
+    def totals(self) -> Numbers:
+        if isinstance(self.data, np.ndarray) and self.data.dtype != object:
+            filled = self.indptr[:-1] < self.indptr[1:]
+            totals = np.zeros(self.size)
+            totals[filled] = np.add.reduceat(self.data, self.indptr[:-1][filled])
+            return totals
+        return sum_by(self.sources(), self.data, self.size)
+
+    @staticmethod
+    def from_edges(size: int, sources: Ints, targets: Ints, weights: Numbers | None = None) -> "Rows":
+        """Gather edges of positive weight, 1 if none is given. Repeated edges add up."""
+        limits().check("transitions", len(sources), "this chain")
+        keys = sources.astype(np.int64) << 32
+        keys |= targets
+        if descents := np.count_nonzero(keys[1:] < keys[:-1]):
+            if weights is None:
+                keys.sort()
+            else:
+                # The stable sort merges sorted runs, which is what rules produce.
+                order = np.argsort(keys, kind="stable" if descents < 64 else "quicksort")
+                keys, weights = keys[order], weights[order]
+        weights = np.ones(len(keys)) if weights is None else weights
+        is_new = np.ones(len(keys), dtype=bool)
+        np.not_equal(keys[1:], keys[:-1], out=is_new[1:])
+        if not is_new.all():
+            keys = keys[is_new]
+            weights = sum_by(np.cumsum(is_new) - 1, weights, len(keys))
+        indptr = np.zeros(size + 1, dtype=np.int64)
+        np.cumsum(np.bincount(keys >> 32, minlength=size), out=indptr[1:])
+        return Rows(indptr, keys.astype(np.int32), weights)
+
+    @staticmethod
+    def from_matrix(matrix: Any) -> "Rows":
+        """From a square numpy array, nested lists or a scipy.sparse matrix, of numbers that are not negative."""
+        sparse = hasattr(matrix, "tocsr")
+        try:
+            matrix = matrix.tocsr().astype(np.float64) if sparse else np.asarray(matrix, dtype=np.float64)
+        except (TypeError, ValueError):
+            raise MclError("a matrix needs rows of equal length that hold only numbers") from None
+        if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or not matrix.shape[0]:
+            raise MclError(f"a chain needs a square matrix, not one of shape {matrix.shape}")
+        limits().check("states", matrix.shape[0], "this matrix")
+        if sparse:
+            matrix.sum_duplicates()
+            matrix.eliminate_zeros()
+            rows = Rows(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False), matrix.data)
+        else:
+            kept = matrix != 0
+            columns = np.broadcast_to(np.arange(len(matrix), dtype=np.int32), matrix.shape)
+            rows = Rows(np.append(0, np.cumsum(np.count_nonzero(kept, axis=1))), columns[kept], matrix[kept])
+        data = np.asarray(rows.data)
+        if len(data) and not (data.min() > 0 and data.max() < np.inf):
+            entry = np.flatnonzero(~(np.isfinite(data) & (data > 0)))[0]
+            place = f"row {rows.sources()[entry] + 1}, column {rows.indices[entry] + 1}"
+            raise MclError(f"{place} holds {data[entry]:g}, which is not a probability or a weight")
+        return rows

@@ -1,0 +1,1 @@
+"""Files to models and back, one module per format."""

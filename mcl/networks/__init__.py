@@ -1,0 +1,1 @@
+"""Bayesian networks, junction trees and samplers, on arrays."""

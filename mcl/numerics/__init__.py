@@ -1,0 +1,1 @@
+"""What the chain and network engines share."""

@@ -1,0 +1,36 @@
+"""What an engine is asked for when it samples, and what it hands back."""
+
+from typing import Literal, NamedTuple
+
+from mcl.numerics.wide import Numbers
+
+
+class Sampling(NamedTuple):
+    """How to sample. Drawing stops at the first of `n`, `error` and `seconds` that is met; at least one is set."""
+
+    method: Literal["sample", "antithetic", "weighting"]
+    seed: int
+    n: int | None = None
+    error: float | None = None  # the largest standard error allowed
+    seconds: float | None = None
+    plain: bool = False
+    leaves: int | None = None
+    prune: float | None = None
+
+
+class Run(NamedTuple):
+    """How a sample went."""
+
+    n: int
+    ess: float
+    gain: float | None = None  # variance of independent draws over that of pairs, as measured on this sample
+    doubt: str | None = None  # why the error bars cannot be trusted
+
+
+class Answer(NamedTuple):
+    """Numbers, with what is known of their error. A mean given an impossible event is nan."""
+
+    numbers: Numbers
+    stderr: Numbers | None = None
+    run: Run | None = None
+    bound: float | None = None  # of an iterated answer: the proved error, relative to each entry

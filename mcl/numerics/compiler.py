@@ -1,0 +1,51 @@
+"""The numba side of `kernel`. Importing this is slow, so it happens only for large work."""
+
+import threading
+from contextlib import suppress
+from types import FunctionType
+from typing import Any
+
+import numba
+from numba.core import event
+
+from mcl.numerics.context import progress
+from mcl.numerics.kernel import Kernel
+
+_LOCK = threading.Lock()
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Numba raises this event only when its cache has missed."""
+
+    def on_start(self, started: Any) -> None:
+        if started.data["dispatcher"].py_func.__module__.startswith("mcl."):
+            progress("compiling a kernel, for the first and only time")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
+
+
+def compile_module(names: dict[str, Any]) -> None:
+    """Give each kernel among a module's globals its compiled form, in which it sees the others compiled too."""
+    with _LOCK:
+        kernels = {name: found for name, found in names.items() if isinstance(found, Kernel)}
+        if all(found.compiled for found in kernels.values()):
+            return
+        twins = dict(names)
+        for name, found in names.items():
+            if name in kernels:
+                twins[name] = _dispatcher(found.function, twins, "never")
+                with suppress(RuntimeError):  # No folder is writable: compile in every process.
+                    twins[name].enable_caching()
+            elif isinstance(found, FunctionType) and hasattr(found, "inlined"):
+                twins[name] = _dispatcher(found, twins, "always")
+        for name, found in kernels.items():
+            found.compiled = twins[name]
+
+
+def _dispatcher(function: Any, names: dict[str, Any], inline: str) -> Any:
+    twin = FunctionType(function.__code__, names, function.__name__, function.__defaults__)
+    return numba.njit(twin, nogil=True, error_model="numpy", inline=inline)

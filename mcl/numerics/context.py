@@ -1,0 +1,64 @@
+"""What the running statement may use, and whom it tells: limits, an executor, notes and progress.
+
+The engines read these from a context variable, so their signatures hold only mathematics and no two threads share them.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, NamedTuple
+
+from mcl.errors import LimitError
+from mcl.numerics.limits import Limits
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+
+class Context(NamedTuple):
+    limits: Limits = Limits()
+    executor: "Executor | None" = None
+    threads: int | None = None  # None: one per core
+    on_note: Callable[[str], None] | None = None
+    on_progress: Callable[[str, float | None], None] | None = None
+    deadline: float = float("inf")  # on the clock of time.monotonic
+
+
+_DEFAULT = Context()
+_CURRENT: ContextVar[Context] = ContextVar("mcl_context", default=_DEFAULT)
+
+
+def current() -> Context:
+    return _CURRENT.get()
+
+
+@contextmanager
+def using(context: Context) -> Iterator[None]:
+    token = _CURRENT.set(context)
+    try:
+        yield
+    finally:
+        _CURRENT.reset(token)
+
+
+def limits() -> Limits:
+    return _CURRENT.get().limits
+
+
+def note(text: str) -> None:
+    """Tell the user something that is neither a result nor an error."""
+    if tell := _CURRENT.get().on_note:
+        tell(text)
+
+
+def progress(task: str, share: float | None = None) -> None:
+    """Report the share of a task that is done, and stop it if its time is up. Call this between slices of long work."""
+    context = _CURRENT.get()
+    if time.monotonic() > context.deadline:
+        raise LimitError(
+            f"{task} ran past the limit of {context.limits.seconds:g} seconds",
+            "raise the limit with --limit seconds=N, or Limits(seconds=N) in Python",
+        )
+    if context.on_progress:
+        context.on_progress(task, share)

@@ -1,0 +1,49 @@
+"""Hot loops, written once: interpreted while the work is small, compiled by numba when it is large."""
+
+from collections.abc import Callable
+from typing import Any, Generic, ParamSpec, TypeVar
+
+Arguments = ParamSpec("Arguments")
+Outcome = TypeVar("Outcome")
+
+# Interpreting this many inner-loop steps takes about as long as importing numba.
+WORTH_COMPILING = 600_000
+
+
+class Kernel(Generic[Arguments, Outcome]):
+    """A plain function over flat arrays. Kernels that call each other must share a file, or numba's cache goes stale.
+
+    Both forms must give the same bits, so that an answer never depends on what ran before it.
+    """
+
+    def __init__(self, function: Callable[Arguments, Outcome]) -> None:
+        self.function = function
+        self.compiled: Callable[Arguments, Outcome] | None = None
+        self._interpreted_steps = 0.0
+
+    def __call__(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Outcome:
+        """The call from one kernel to another. Other code goes through `sized`."""
+        return self.function(*args, **kwargs)
+
+    def sized(self, steps: float) -> Callable[Arguments, Outcome]:
+        """The form to run for about `steps` inner-loop steps. Many small calls add up to a large one."""
+        self._interpreted_steps += steps
+        if self._interpreted_steps < WORTH_COMPILING:
+            return self.function
+        if self.compiled is None:
+            from mcl.numerics.compiler import compile_module
+
+            compile_module(self.function.__globals__)
+        assert self.compiled is not None
+        return self.compiled
+
+
+def kernel(function: Callable[Arguments, Outcome]) -> Kernel[Arguments, Outcome]:
+    return Kernel(function)
+
+
+def inlined(function: Callable[Arguments, Outcome]) -> Callable[Arguments, Outcome]:
+    """Mark a small helper of kernels. Interpreted, it is a plain call; compiled, it is pasted into its caller."""
+    marked: Any = function
+    marked.inlined = True
+    return function

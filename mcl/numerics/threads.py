@@ -1,0 +1,49 @@
+"""Running independent pieces of work on every core."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import copy_context
+from typing import Any, TypeVar
+
+from mcl.numerics.context import current
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
+
+
+def thread_count() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return current().threads or cores or 1
+
+
+@contextmanager
+def team() -> Iterator[Mapper]:
+    """An ordered `map` over threads that live as long as the block. Only work that releases the GIL gains.
+
+    How work is cut into items must not depend on `thread_count` wherever that could change a sum's rounding.
+    """
+    from concurrent.futures import ThreadPoolExecutor
+
+    count = thread_count()
+    pool = ThreadPoolExecutor(count)
+
+    def each(work: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+        if count == 1 or len(items) == 1:
+            return [work(item) for item in items]
+        futures = [pool.submit(copy_context().run, work, item) for item in items]
+        return [future.result() for future in futures]
+
+    try:
+        yield each
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def in_parallel(work: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
+    """`work` of each item, in order."""
+    if len(items) == 1:
+        return [work(items[0])]
+    with team() as each:
+        return each(work, items)

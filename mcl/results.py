@@ -1,0 +1,147 @@
+"""What a statement prints: a value with its labels, and all that is known about how it was found."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from mcl.numerics.labels import label_of
+
+Kind = Literal[
+    "numbers",  # a float, or an array with one Axis per dimension; nan is an empty cell
+    "distribution",  # numbers that total 1 over the "target" axes
+    "parts",  # uneven results side by side, in `parts`; the value is a dict of their values
+    "path",  # an array of states, with a first axis of runs if there are several
+    "cases",  # a dict from node to an array of states
+    "classes",  # a dict, from `classify`
+    "spectrum",  # a dict, from `spectrum`
+    "explanation",  # a dict from node to state
+    "formula",  # a function of n, whose str is the closed form
+    "plain",  # a boolean, a name, or a list or array of such things
+    "model",  # a Chain or a Network
+    "plot",  # a Plot
+]
+
+SHAPED_FIELDS = ("exact", "stderr", "sd", "steps", "log")
+SCALAR_FIELDS = ("probability", "bound", "seed", "n", "ess", "gain", "doubt")
+
+
+class Axis(NamedTuple):
+    role: Literal["sweep", "start", "step", "target", "key"]
+    name: str  # a heading: "p", "from", "n", "state", a node
+    labels: Sequence[str]  # may be millions long and made on demand: slice it, or use its `index`
+
+
+class Plot(NamedTuple):
+    subject: "Result"
+    log: str = ""  # the logarithmic axes: "x", "y" or "xy"
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Result:
+    """A printed value. Every field of the JSON output is an attribute, and None where it does not apply."""
+
+    kind: Kind
+    value: Any
+    axes: tuple[Axis, ...] = ()
+    parts: "dict[str, Result] | None" = None  # keyed by the labels of the one axis
+
+    # These have the shape of `value`.
+    exact: Any = None  # Fractions
+    stderr: Any = None
+    sd: Any = None
+    steps: Any = None
+    log: Any = None  # of the magnitude; where it is finite and `value` is 0 or inf, the value is beyond a double
+
+    probability: float | None = None
+    bound: float | None = None  # relative to each entry
+    seed: int | None = None
+    n: int | None = None
+    ess: float | None = None
+    gain: float | None = None  # variance of independent draws over that of pairs
+    doubt: str | None = None  # why a sampled answer cannot be trusted
+    limit: float | None = None  # of a running frequency
+
+    line: int | None = None
+    query: str = ""
+    model: str | None = None
+    method: str | None = None
+    remarks: tuple[str, ...] = ()  # sentences that belong to the answer
+
+    @staticmethod
+    def of_parts(axis: Axis, parts: "Sequence[Result]") -> "Result":
+        keyed = dict(zip(axis.labels, parts, strict=True))
+        whole = Result("parts", {key: part.value for key, part in keyed.items()}, (axis,), keyed)
+        for name in SHAPED_FIELDS:
+            if any(getattr(part, name) is not None for part in parts):
+                setattr(whole, name, {key: getattr(part, name) for key, part in keyed.items()})
+        return whole
+
+    @property
+    def labels(self) -> tuple[tuple[str, ...], ...]:
+        return tuple(tuple(axis.labels) for axis in self.axes)
+
+    def pick(self, label: Any) -> "Result":
+        """The part under one label of the first axis, with its fields."""
+        key = label_of(label)
+        if self.parts is not None:
+            shared = {name: getattr(self, name) for name in (*SCALAR_FIELDS, "model", "method")}
+            return replace(self.parts[key], **{name: value for name, value in shared.items() if value is not None})
+        try:
+            position = self.axes[0].labels.index(key)
+        except (ValueError, IndexError):
+            raise KeyError(label) from None
+        picked = {
+            name: array.item(position) if array.ndim == 1 else array[position]
+            for name in ("value", *SHAPED_FIELDS)
+            if (array := getattr(self, name)) is not None
+        }
+        kind = "numbers" if self.kind == "distribution" and self.axes[0].role == "target" else self.kind
+        return replace(self, kind=kind, axes=self.axes[1:], **picked)
+
+    def __getitem__(self, label: Any) -> Any:
+        """A number by its label; a smaller Result where axes remain."""
+        if not self.axes:
+            return self.value[label]
+        picked = self.pick(label)
+        return picked if picked.axes else picked.value
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.axes[0].labels if self.axes else self.value)
+
+    def __float__(self) -> float:
+        return float(self.value)
+
+    def __bool__(self) -> bool:
+        return bool(self.value) if isinstance(self.value, bool | float) else True
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return self.to_numpy().astype(dtype, copy=False) if dtype else self.to_numpy()
+
+    def to_numpy(self) -> Any:
+        """The values as a new array. Uneven parts are padded with nan."""
+        if self.parts is None:
+            return np.array(self.value)
+        arrays = [part.to_numpy().ravel() for part in self.parts.values()]
+        width = max(map(len, arrays))
+        return np.array([np.pad(array, (0, width - len(array)), constant_values=np.nan) for array in arrays])
+
+    def to_dict(self, field: str = "value") -> Any:
+        """A field as plain Python, in dicts keyed by label and nested once per axis."""
+        if self.parts is not None:
+            return {key: part.to_dict(field) for key, part in self.parts.items()}
+        found = getattr(self, field)
+        if isinstance(found, dict):
+            return {key: item.tolist() if isinstance(item, np.ndarray) else item for key, item in found.items()}
+        return _nest(found.tolist(), self.labels) if isinstance(found, np.ndarray) else found
+
+    def __repr__(self) -> str:
+        return f"<Result of {self.query or self.kind}: {self.value!r}>"
+
+
+def _nest(items: Any, labels: tuple[tuple[str, ...], ...]) -> Any:
+    if not labels:
+        return items
+    inner = [_nest(item, labels[1:]) for item in items] if len(labels) > 1 else items
+    return dict(zip(labels[0], inner, strict=True))

@@ -1,0 +1,1 @@
+"""The command line, the REPL and the notebook magic: the only code that prints or exits."""

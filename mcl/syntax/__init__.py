@@ -1,0 +1,1 @@
+"""Text to a tree of frozen dataclasses with spans. Lark is seen nowhere else."""
