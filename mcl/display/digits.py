@@ -1,0 +1,102 @@
+"""Numbers as text, with no more digits than are right."""
+
+import math
+import sys
+from fractions import Fraction
+
+from mcl.numerics.labels import fraction_text
+
+SHOWN = 6
+PROMISED = 9  # the significant digits that a computed answer has right
+_ROUNDING = 1e-13  # a double this close to a short decimal is taken to be that decimal
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 state`, `2,000 states`."""
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+def number_text(value: float, log: float | None = None, bound: float | None = None) -> str:
+    """About six significant digits. Trailing zeros stay where the value was rounded, so `0.25` means just that."""
+    right = PROMISED if not bound else min(PROMISED, math.floor(-math.log10(min(bound, 1))))
+    shown = min(SHOWN, right)
+    if log is not None and is_beyond_double(value, log):
+        return _from_log(value, log, shown) if shown else "?"
+    if not math.isfinite(value) or value == 0:
+        return "" if math.isnan(value) else str(value) if value else "0"
+    if not shown:
+        return "?"
+    if right == PROMISED and value == round(value) and abs(value) < 1e15:
+        return str(round(value))
+    if 10**shown - 0.5 <= abs(value) < 10**right:
+        return f"{value:.0f}"
+    rounded = float(f"{value:.{shown}g}")
+    if rounded == 1 and (value < 1 or value > 1 + _ROUNDING):
+        return _near_one(value, shown, right)
+    is_short = right == PROMISED and abs(rounded - value) <= _ROUNDING * abs(value)
+    return _tidy(f"{value:.{shown}g}" if is_short else f"{value:#.{shown}g}")
+
+
+def estimate_text(value: float, stderr: float, log: float | None = None) -> tuple[str, str]:
+    """A sampled value and its standard error, both ending at the error's second digit."""
+    if log is not None and is_beyond_double(value, log):
+        return _from_log(value, log, 2), "?"  # the error is beyond a double too
+    if math.isnan(value):
+        return "", ""
+    if not (math.isfinite(value) and 0 < stderr < math.inf):
+        return number_text(value), number_text(stderr) or "?"
+    lead = _exponent(max(abs(value), stderr))
+    last = max(_exponent(stderr) - 1, lead - PROMISED + 1)
+    if last > _exponent(stderr) - 1:
+        return number_text(value), _tidy(f"{stderr:.2g}")
+    if lead >= -4 and last <= 0:
+        return f"{value:z.{-last}f}", f"{stderr:.{-last}f}"
+    if 0 < lead < PROMISED:
+        return f"{round(value, -last):z.0f}", f"{round(stderr, -last):.0f}"
+    scaled, error = (float(Fraction(number) / Fraction(10) ** lead) for number in (value, stderr))
+    return f"{scaled:z.{lead - last}f}e{lead}", f"{error:.{lead - last}f}e{lead}"
+
+
+def exact_text(number: float | Fraction, most: int | None = None) -> str:
+    """A fraction. Past `most` digits, its numerator and denominator each lose their middle."""
+    if isinstance(number, float):
+        return number_text(number)
+    parts = fraction_text(number).split("/")
+    return "/".join(
+        part if most is None or len(part) <= most else f"{part[:8]}…{part[-4:]} ({len(part.lstrip('-')):,} digits)"
+        for part in parts
+    )
+
+
+def complex_text(real: float, imaginary: float) -> str:
+    if not imaginary:
+        return number_text(real)
+    return f"{number_text(real)} {'-' if imaginary < 0 else '+'} {number_text(abs(imaginary))}i"
+
+
+def is_beyond_double(value: float, log: float) -> bool:
+    return math.isfinite(log) and (abs(value) < sys.float_info.min or math.isinf(value))
+
+
+def _from_log(value: float, log: float, shown: int) -> str:
+    exponent, fraction = divmod(log / math.log(10), 1)
+    shown = max(1, min(shown, 14 - _exponent(log)))  # the exponent uses up digits of the logarithm
+    mantissa, _, carry = f"{math.copysign(10**fraction, value):.{shown - 1}e}".partition("e")
+    return f"{mantissa}e{int(exponent) + int(carry)}"
+
+
+def _near_one(value: float, shown: int, right: int) -> str:
+    """Add digits until the value is seen not to be 1."""
+    for digits in range(shown + 1, right + 1):
+        if float(text := f"{value:.{digits}g}") != 1:
+            return text
+    return f">0.{'9' * right}" if value < 1 else _tidy(f"{value:#.{right}g}")
+
+
+def _exponent(number: float) -> int:
+    return int(f"{number:.1e}".partition("e")[2])
+
+
+def _tidy(text: str) -> str:
+    mantissa, _, exponent = text.partition("e")
+    return mantissa.removesuffix(".") + (f"e{int(exponent)}" if exponent else "")

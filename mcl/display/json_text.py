@@ -1,0 +1,127 @@
+"""Results and errors as JSON, one object on a line, written in pieces so that a large one is never held whole."""
+
+import json
+import math
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from mcl.errors import MclError
+from mcl.numerics.arrays import Array
+from mcl.numerics.labels import fraction_text, label_of
+from mcl.results import SCALAR_FIELDS, SHAPED_FIELDS, Result
+
+CHUNK = 1 << 16  # values encoded in one call
+
+
+def json_pieces(result: Result) -> Iterator[str]:
+    head = {name: found for name in ("line", "query", "model", "method") if (found := getattr(result, name))}
+    if result.kind == "plot":
+        result = result.value.subject
+    yield json.dumps(head)[:-1] + (", " if head else "") + '"value": '
+    yield from _field(result, "value")
+    for name in SHAPED_FIELDS:
+        if getattr(result, name) is not None:
+            yield f', "{name}": '
+            yield from _field(result, name)
+    tail = {name: found for name in (*SCALAR_FIELDS, "limit") if (found := _scalar(result, name)) is not None}
+    if result.remarks:
+        tail["remarks"] = result.remarks
+    yield (", " if tail else "") + json.dumps(_plain(tail))[1:] + "\n"
+
+
+def error_json(error: MclError) -> str:
+    fields = {name: getattr(error, name) for name in ("message", "help", "file", "line", "column")}
+    return json.dumps({"error": fields}) + "\n"
+
+
+def _scalar(result: Result, name: str) -> Any:
+    """A field of the whole, or else of each of its parts, as in a sweep of `explain`."""
+    if (found := getattr(result, name)) is not None or result.parts is None:
+        return found
+    each = {key: _scalar(part, name) for key, part in result.parts.items()}
+    return each if any(found is not None for found in each.values()) else None
+
+
+def _field(result: Result, name: str) -> Iterator[str]:
+    found = getattr(result, name)
+    if result.parts is not None:
+        yield from _joined({key: _field(part, name) for key, part in result.parts.items()})
+    elif result.kind == "cases" and found is not None:
+        yield from _joined({node: _array(np.asarray(states), [], False) for node, states in found.items()})
+    elif result.kind == "model":
+        from mcl.display.model_tables import model_facts
+
+        yield json.dumps(_plain(model_facts(found)))
+    elif isinstance(found, np.ndarray) and found.ndim:
+        yield from _array(found, [axis.labels for axis in result.axes], name == "exact")
+    elif type(found) is int and name != "exact":
+        yield label_of(found)
+    else:
+        yield json.dumps(_plain(found, name == "exact"))
+
+
+def _joined(members: dict[str, Iterator[str]]) -> Iterator[str]:
+    yield "{"
+    for number, (key, pieces) in enumerate(members.items()):
+        yield f"{', ' if number else ''}{json.dumps(key)}: "
+        yield from pieces
+    yield "}"
+
+
+def _array(array: Array, labels: list[Sequence[str]], exact: bool) -> Iterator[str]:
+    """Objects for the labelled axes, and lists for any others."""
+    row_size = math.prod(array.shape[1:])
+    step = max(1, CHUNK // max(1, row_size))
+    inner = labels[1:] if row_size > CHUNK else [list(texts) for texts in labels[1:]]
+    yield "{" if labels else "["
+    for first in range(0, len(array), step):
+        if first:
+            yield ", "
+        keys = [labels[0][first : first + step]] if labels else []
+        if row_size > CHUNK:
+            yield f"{json.dumps(keys[0][0])}: " if keys else ""
+            yield from _array(array[first], inner, exact)
+        else:
+            items = _items(array[first : first + step], exact)
+            yield json.dumps(_nested(items, [*keys, *inner]), check_circular=False)[1:-1]
+    yield "}" if labels else "]"
+
+
+def _nested(items: list[Any], labels: list[Sequence[str]]) -> Any:
+    if len(labels) > 1:
+        items = [_nested(item, labels[1:]) for item in items]
+    return dict(zip(labels[0], items, strict=True)) if labels else items
+
+
+def _items(array: Array, exact: bool) -> Any:
+    if exact or (array.dtype == object and set(map(type, array.flat)) != {str}):
+        return _plain(array.tolist(), exact)
+    if array.dtype.kind == "f" and not np.isfinite(array).all():
+        items = array.astype(object)
+        for where, word in ((np.isposinf(array), "inf"), (np.isneginf(array), "-inf"), (np.isnan(array), None)):
+            items[where] = word
+        return items.tolist()
+    return array.tolist()
+
+
+def _plain(value: Any, exact: bool = False) -> Any:
+    """The value in the types that JSON has."""
+    match value:
+        case None | str() | bool():
+            return value
+        case np.ndarray() | np.generic():
+            return _plain(value.tolist(), exact)
+        case float():
+            return value if math.isfinite(value) else None if math.isnan(value) else str(value)
+        case int() | Fraction():
+            if exact or not (value == 0 or 1e-300 < abs(value) < 1e300):
+                return fraction_text(value)
+            return int(value) if value.denominator == 1 else float(value)
+        case dict():
+            return {label_of(key): _plain(item, exact) for key, item in value.items()}
+        case Sequence():
+            return [_plain(item, exact) for item in value]
+    return str(value)

@@ -1,0 +1,168 @@
+"""Numbers with any count of axes, laid out as a line, a list or a matrix."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from mcl.display.blocks import Block, Line, Room, Table, both_ends, hidden, labels_at, with_gap
+from mcl.display.digits import estimate_text, exact_text, is_beyond_double, number_text
+from mcl.numerics.arrays import Floats, Ints
+from mcl.results import Result
+
+Place = tuple[int, ...]
+_COMPANIONS = {"sd": "standard deviation", "steps": "mean steps"}
+
+
+def number_blocks(result: Result, room: Room) -> list[Block]:
+    shape = np.shape(result.value)
+    if not shape:
+        return _single(result, room)
+    is_joint = all(axis.role == "target" for axis in result.axes) and math.prod(shape) <= min(room.rows, 40)
+    return _listed(result, room) if len(shape) == 1 or is_joint else _matrices(result, room)
+
+
+def _entry(result: Result, field: str, place: Place) -> Any:
+    found = getattr(result, field)
+    return None if found is None else np.asarray(found).item(*place)
+
+
+def _decimal(result: Result, place: Place) -> str:
+    value, log, stderr, exact = (_entry(result, name, place) for name in ("value", "log", "stderr", "exact"))
+    if stderr is not None:
+        return " ± ".join(filter(None, estimate_text(value, stderr, log)))
+    if value == 1 and _is_short_of_one(result, place, exact):
+        value = math.nextafter(1, 0)
+    return number_text(value, log, result.bound)
+
+
+def _is_short_of_one(result: Result, place: Place, exact: Any) -> bool:
+    """Whether a probability that rounded to 1 is known to be less."""
+    if exact is not None:
+        return bool(exact < 1)
+    if result.kind != "distribution":
+        return False
+    row = tuple(slice(None) if axis.role == "target" else at for axis, at in zip(result.axes, place, strict=True))
+    possible = result.value[row] > 0 if result.log is None else result.log[row] > -np.inf
+    return bool(np.count_nonzero(possible) > 1)
+
+
+def _companion(result: Result, field: str, place: Place) -> str:
+    # Sampled, these come with no error of their own, which is about that of a mean of n draws.
+    bound = max(result.n, 100) ** -0.5 / 10 if result.stderr is not None and result.n else result.bound
+    return number_text(_entry(result, field, place), bound=bound)
+
+
+def _single(result: Result, room: Room) -> list[Block]:
+    text = _decimal(result, ()) or "no value"
+    if result.exact is not None and (fraction := exact_text(_entry(result, "exact", ()), room.digits * 25)) != text:
+        text = f"{fraction} ≈ {text}" if fraction else text
+    beside = [f"{name} {_companion(result, field, ())}" for field, name in _companions(result)]
+    if (log := _entry(result, "log", ())) is not None and math.isfinite(log):
+        value, stderr = _entry(result, "value", ()), _entry(result, "stderr", ())
+        if stderr is None:
+            beside.append(f"log {number_text(log, bound=result.bound)}")
+        elif is_beyond_double(value, log):
+            beside.append(f"log {log:.1f}")
+        else:
+            beside.append(f"log {estimate_text(log, stderr / abs(value))[0]}")
+    return [Line(text + (f"  ({', '.join(beside)})" if beside else ""))]
+
+
+def _companions(result: Result) -> list[tuple[str, str]]:
+    return [(field, name) for field, name in _COMPANIONS.items() if getattr(result, field) is not None]
+
+
+def value_name(result: Result) -> str:
+    if result.kind == "distribution" or result.query.startswith(("prob ", "absorb ")):
+        return "probability"
+    return "mean" if result.sd is not None else "value"
+
+
+def _listed(result: Result, room: Room) -> list[Block]:
+    """One row for each entry."""
+    values = np.asarray(result.value)
+    by_size = result.kind == "distribution" and values.ndim == 1 and values.size > room.rows
+    shown = _largest(result, values, room.rows * 3 // 4) if by_size else both_ends(values.size, room.rows)
+    indices = np.unravel_index(shown, values.shape)
+    places: list[Place] = list(zip(*(index.tolist() for index in indices), strict=True))
+    columns = [(axis.name, labels_at(axis.labels, index)) for axis, index in zip(result.axes, indices, strict=True)]
+    if result.exact is not None:
+        columns.append(("exact", [exact_text(result.exact[place], room.digits) for place in places]))
+    columns.append((value_name(result), [_decimal(result, place) for place in places]))
+    columns += [(name, [_companion(result, field, at) for at in places]) for field, name in _companions(result)]
+    table = Table(
+        [name for name, _ in columns],
+        [list(row) for row in zip(*(cells for _, cells in columns), strict=True)],
+        values.ndim,
+        np.nan_to_num(values[indices]).clip(0, 1).tolist() if result.kind == "distribution" else None,
+    )
+    if by_size:
+        return [table, *hidden(values.size - len(shown), "state", _left_over(result, shown))]
+    return [with_gap(table, shown), *hidden(values.size - len(shown), "row")]
+
+
+def _largest(result: Result, weights: Floats, most: int) -> Ints:
+    """Where the largest weights are, in order of position. Zeros are left out."""
+    by_log = result.log is not None and result.log.shape == weights.shape
+    weights = result.log if by_log else weights
+    possible = np.flatnonzero(weights > (-np.inf if by_log else 0))
+    if len(possible) <= most:
+        return possible if len(possible) else np.arange(most)
+    weights = weights[possible]
+    least = np.partition(weights, -most)[-most]
+    above = possible[weights > least]
+    return np.sort(np.append(above, possible[weights == least][: most - len(above)]))
+
+
+def _left_over(result: Result, shown: Ints) -> str:
+    others = np.ones(len(result.value), dtype=bool)
+    others[shown] = False
+    if total := float(np.sum(result.value, where=others)):
+        return f", none larger, which total {number_text(total, bound=max(result.bound or 0, 1e-3))}"
+    if result.log is not None and np.isfinite(result.log[others]).any():
+        return ", none larger"
+    return ", all 0" if result.stderr is None else ", all estimated at 0"
+
+
+def _matrices(result: Result, room: Room) -> list[Block]:
+    """One axis across the page and the others down it, once for each field."""
+    shape = result.value.shape
+    across = 0 if len(shape) == 2 and shape[0] <= 8 and shape[1] > 12 else len(shape) - 1
+    down = [axis for axis in range(len(shape)) if axis != across]
+    height = math.prod(shape[axis] for axis in down)
+
+    def chosen(axes: list[int], count: int, most: int) -> tuple[Ints, bool]:
+        if result.kind != "distribution" or count <= most or [result.axes[axis].role for axis in axes] != ["target"]:
+            return both_ends(count, most) if axes == down else np.arange(min(count, most)), False
+        others = tuple(axis for axis in range(len(shape)) if axis not in axes)
+        return _largest(result, result.value.max(axis=others), most), True
+
+    (rows, rows_by_size), (columns, columns_by_size) = (
+        chosen(down, height, room.rows),
+        chosen([across], shape[across], room.columns),
+    )
+    indices = np.unravel_index(rows, [shape[axis] for axis in down])
+    names = zip(*(labels_at(result.axes[axis].labels, at) for axis, at in zip(down, indices, strict=True)), strict=True)
+    starts = list(zip(names, zip(*(index.tolist() for index in indices), strict=True), strict=True))
+    header = [result.axes[axis].name for axis in down]
+    header[-1] += f" \\ {result.axes[across].name}"
+    header += labels_at(result.axes[across].labels, columns)
+
+    def matrix(cell: Callable[[Place], str]) -> Table:
+        body = [
+            [*labels, *(cell((*at[:across], column, *at[across:])) for column in columns.tolist())]
+            for labels, at in starts
+        ]
+        table = Table(header, body, len(down))
+        return table if rows_by_size else with_gap(table, rows)
+
+    def value(place: Place) -> str:
+        return _decimal(result, place) if result.exact is None else exact_text(result.exact[place], room.digits)
+
+    blocks: list[Block] = [matrix(value)]
+    for field, name in _companions(result):
+        blocks += [Line(name, "caption"), matrix(lambda place, field=field: _companion(result, field, place))]  # type: ignore[misc]
+    blocks += hidden(height - len(rows), "row", ", with smaller values" if rows_by_size else "")
+    return blocks + hidden(shape[across] - len(columns), "column", ", with smaller values" if columns_by_size else "")
