@@ -1,0 +1,36 @@
+"""What is wrong with a data file. A reader gives the cause and the line; `reading` adds the file's name."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from mcl.errors import MclError
+
+
+class Fault(MclError):
+    def __init__(self, message: str, help: str | None = None, line: int | None = None) -> None:
+        super().__init__(message, help)
+        self.data_line = line
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except MclError as error:
+        line = error.data_line if isinstance(error, Fault) else None
+        if path.name in error.message and not isinstance(error, Fault):
+            raise
+        kind = MclError if isinstance(error, Fault) else type(error)
+        raise kind(f"{path.name}{f', line {line}' if line else ''}: {error.message}", error.help) from None
+
+
+def excerpt(text: str) -> str:
+    """A piece of a file in quotes, short and on one line."""
+    words = " ".join(text[:200].split())
+    shown = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in words[:40])
+    return f'"{shown}{"…" if len(words) > 40 else ""}"'
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

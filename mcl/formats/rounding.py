@@ -1,0 +1,57 @@
+"""Whether the digits that were printed explain why a row does not total 1."""
+
+import re
+from collections.abc import Callable
+from decimal import Decimal
+
+import numpy as np
+
+from mcl.chains.chain import TOLERANCE
+from mcl.numerics.arrays import Floats, Ints
+from mcl.numerics.context import note
+
+MOST = 0.02  # a larger miss is never put down to rounding
+_SINGLE_PRECISION = 1e-6  # many tools compute in it, and then print more digits than are right
+_PADDED = re.compile(r"(?<![\d.])\d{0,20}\.\d{0,20}0(?:[eE][-+]?\d{1,3})?(?![\d.eE])")
+
+
+def unexplained(values: Floats, indptr: Ints, totals: Floats, text: Callable[[], str], whole: float = 1) -> Ints:
+    """The rows whose totals miss `whole` by more than rounding can explain.
+
+    Each value may be off by half a unit in its last place. Trailing zeros are often left out, so a row is taken to be
+    printed to as many places, or as many significant digits, as its most precise value. `text` has the numbers as
+    printed, for the trailing zeros that were not left out.
+    """
+    miss = np.abs(totals - whole)
+    wrong = ~(miss <= _SINGLE_PRECISION * whole)
+    doubtful = wrong & (miss <= (MOST + TOLERANCE) * whole)
+    if doubtful.any():
+        sizes = np.diff(indptr)
+        entries = values[np.repeat(doubtful, sizes)]
+        sizes = sizes[doubtful]
+        starts = np.cumsum(sizes) - sizes
+        last, digits = _precision(entries, text())
+        finest = np.repeat(np.minimum.reduceat(last, starts), sizes)
+        significant = last + digits - np.repeat(np.maximum.reduceat(digits, starts), sizes)
+        place = np.where(entries > 0, np.maximum(finest, significant), finest)
+        # A printed 0 may hide a little, but cannot be too much.
+        slack = np.where((entries > 0) | np.repeat(totals[doubtful] < whole, sizes), 10.0**place / 2, 0)
+        wrong[doubtful] = miss[doubtful] > np.add.reduceat(slack, starts) + TOLERANCE * whole
+    return np.flatnonzero(wrong)
+
+
+def _precision(values: Floats, text: str) -> tuple[Ints, Ints]:
+    """For each value, the power of ten of its last digit and the number of its significant digits."""
+    padded = {float(word): word for word in sorted(set(_PADDED.findall(text)), key=lambda word: (len(word), word))}
+    distinct, where = np.unique(values, return_inverse=True)
+    words = [padded.get(value) or repr(value).removesuffix(".0") if value else "0" for value in distinct.tolist()]
+    parts = [Decimal(word).as_tuple() for word in words]
+    return np.array([part.exponent for part in parts])[where], np.array([len(part.digits) for part in parts])[where]
+
+
+def note_scaling(totals: Floats, file: str, row_name: Callable[[int], str], whole: float = 1) -> None:
+    miss = np.abs(totals / whole - 1)
+    if count := np.count_nonzero(miss > TOLERANCE):
+        worst = int(miss.argmax())
+        rows = "1 rounded row was" if count == 1 else f"{count:,} rounded rows were"
+        note(f"{file}: {rows} scaled to total {whole:g}; {row_name(worst)} totalled {totals[worst]:.10g}")
