@@ -168,7 +168,7 @@ def _eliminate(
     sizes: Ints, scope_start: Ints, scope: Ints, stages: Ints, rule: int, noise: Floats, bound: float, room: int,
     order: Ints, tally: Ints,
 ) -> float:  # fmt: skip
-    """Fill `order` greedily and return its cost, or -1 if `room` is too small. `tally` gets its length and the steps."""
+    """Fill `order` greedily and return its cost, or -1 if `room` is too small. `tally` gets its length and steps."""
     count = len(sizes)
     graph, links, edges = np.zeros((count, 7), np.int64), np.zeros((room, 2), np.int64), np.zeros(2 * room, np.int64)
     group, scratch, stale = np.zeros(count, np.int64), np.zeros(count, np.int64), np.zeros(count + 1, np.int64)

@@ -1,0 +1,171 @@
+"""Posteriors and probabilities, computed on a junction tree."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from mcl.errors import MclError
+from mcl.networks.junction.barren import cheaper_parts
+from mcl.networks.junction.layout import KEPT
+from mcl.networks.junction.plan import TooWide, plan_for
+from mcl.networks.junction.run import Cells, run_plan
+from mcl.networks.network import Finding, Network
+from mcl.networks.problem import Problem, at_odds, reduced
+from mcl.numerics.arrays import Array, Ints
+from mcl.numerics.context import limits, progress
+from mcl.numerics.wide import Numbers, Wide, sum_by
+
+__all__ = ["TooWide", "joint", "possible_states", "posteriors", "probability", "propagated", "ratio", "weight"]
+
+
+def posteriors(network: Network, evidence: Sequence[Finding], exact: bool = False) -> Numbers:
+    """Every node's distribution, laid out by `network.offsets`."""
+    fates = np.zeros(len(network), np.int64)
+    whole = plan_for(network, problem := _consistent(network, evidence, None, exact), fates, marginals=True)
+    parts = cheaper_parts(network, evidence, whole, exact)
+    if parts is None:
+        return _marginals(_checked(network, evidence, run_plan(problem, whole)))
+    answer: Any = _zeros(len(problem.possible), exact)
+    for done, targets in enumerate(parts):
+        progress("propagating the evidence through each part", done / len(parts))
+        cells = propagated(network, evidence, targets, fates, exact, marginals=True)
+        part, possible = _marginals(cells), cells.problem.possible
+        del cells
+        answer = Wide.of(answer) if isinstance(part, Wide) else answer
+        answer[possible] = part[possible]
+    numbers: Numbers = answer
+    return numbers
+
+
+def joint(network: Network, nodes: Sequence[int], evidence: Sequence[Finding], exact: bool = False) -> Numbers:
+    """The joint distribution of some nodes, with one axis for each."""
+    if len(set(nodes)) < len(nodes):
+        twice = next(node for place, node in enumerate(nodes) if node in nodes[:place])
+        raise MclError(f"{network.nodes[twice].name} is asked about twice", "name each node once")
+    shape = [len(network.nodes[node].states) for node in nodes]
+    limits().check("result", math.prod(shape), "this joint distribution", "ask about fewer nodes")
+    fates = np.zeros(len(network), np.int64)
+    for node in nodes:
+        fates[node] = KEPT
+    cells = propagated(network, evidence, nodes, fates, exact)
+    # Where each entry of the root belongs. Its axes are in the plan's order, and settled nodes have none.
+    axes = cells.plan.nodes_of(cells.plan.root)
+    places: Any = None
+    for node in axes + [node for node in nodes if node not in axes]:
+        along = possible_states(network, cells.problem, node) * math.prod(shape[nodes.index(node) + 1 :])
+        places = along if places is None else np.add.outer(places, along).ravel()
+    return _spread(_shares(cells.root(), None), places, math.prod(shape)).reshape(shape)
+
+
+def probability(
+    network: Network, event: Sequence[Finding], evidence: Sequence[Finding], exact: bool = False
+) -> Numbers:
+    """P(event | evidence). An intervention is part of the condition, wherever it is listed."""
+    given = [*evidence, *(finding for finding in event if finding.intervention)]
+    asked = [finding for finding in event if not finding.intervention]
+    whole = weight(network, given, exact)
+    if whole is None:
+        raise _impossible(network, given, exact)
+    part = weight(network, given + asked, exact)
+    if part is None:
+        return _zeros(1, exact).reshape(())
+    share = ratio(part, whole)
+    if exact or isinstance(share, Wide) or not 0 < abs(share - 1) < 1e-9:
+        return share
+    # The two sums round differently, so whether the event is certain is decided by whether it can fail.
+    if any(np.any((finding.likelihood != 0) & (finding.likelihood != 1)) for finding in asked):
+        return share
+    failures = ([*given, finding._replace(likelihood=1 - finding.likelihood)] for finding in asked)
+    return np.ones(()) if share > 1 or all(_is_impossible(network, each, exact) for each in failures) else share
+
+
+def weight(network: Network, evidence: Sequence[Finding], exact: bool) -> Fraction | Wide | None:
+    """The probability of the evidence, or None where that is 0."""
+    problem = reduced(network, evidence, (), exact)
+    if problem is None:
+        return None
+    cells = run_plan(problem, plan_for(network, problem, np.zeros(len(network), np.int64)))
+    return None if cells.is_zero() else cells.total()
+
+
+def ratio(part: Any, whole: Any) -> Numbers:
+    """The quotient of two weights, as a 0-d answer."""
+    share = part / whole
+    return share.narrowed() if isinstance(share, Wide) else np.array(share, dtype=object)
+
+
+def propagated(
+    network: Network,
+    evidence: Sequence[Finding],
+    targets: Sequence[int] | None,
+    fates: Ints,
+    exact: bool,
+    marginals: bool = False,
+) -> Cells:
+    """Reduce, plan and run. Impossible evidence is an error."""
+    problem = _consistent(network, evidence, targets, exact)
+    return _checked(network, evidence, run_plan(problem, plan_for(network, problem, fates, marginals)))
+
+
+def possible_states(network: Network, problem: Problem, node: int) -> Ints:
+    return problem.possible[network.offsets[node] : network.offsets[node + 1]].nonzero()[0]
+
+
+def _consistent(network: Network, evidence: Sequence[Finding], targets: Sequence[int] | None, exact: bool) -> Problem:
+    problem = reduced(network, evidence, targets, exact)
+    if problem is None:
+        raise _impossible(network, evidence, exact)
+    return problem
+
+
+def _checked(network: Network, evidence: Sequence[Finding], cells: Cells) -> Cells:
+    if cells.is_zero():
+        raise _impossible(network, evidence, cells.exact)
+    return cells
+
+
+def _impossible(network: Network, evidence: Sequence[Finding], exact: bool) -> MclError:
+    return at_odds(network, evidence, lambda findings: _is_impossible(network, findings, exact), exact)
+
+
+def _is_impossible(network: Network, evidence: Sequence[Finding], exact: bool) -> bool:
+    """Whether the evidence is proved impossible. Fewer findings can make a wider tree, which proves nothing."""
+    try:
+        return weight(network, evidence, exact) is None
+    except TooWide:
+        return False
+
+
+def _marginals(cells: Cells) -> Numbers:
+    sizes, possible = cells.problem.sizes, cells.problem.possible
+    return _spread(_shares(cells.marginals(), np.arange(len(sizes)).repeat(sizes)), possible, len(possible))
+
+
+def _shares(weights: Numbers, groups: Ints | None) -> Numbers:
+    """Each weight over the total of its group, or of them all."""
+    values: Any = weights
+    totals = values.sum() if groups is None else sum_by(groups, weights, int(groups.max(initial=-1)) + 1)[groups]
+    if isinstance(weights, Wide):
+        return (weights / totals).narrowed()
+    if weights.dtype == object:
+        return np.asarray(values * Fraction(1) / totals)
+    try:
+        with np.errstate(under="raise"):
+            return np.asarray(values / totals)
+    except FloatingPointError:
+        return (Wide(weights) / totals).narrowed()
+
+
+def _spread(shares: Numbers, places: Array, length: int) -> Numbers:
+    """The shares at their places, among zeros."""
+    answer: Any = Wide(np.zeros(length)) if isinstance(shares, Wide) else _zeros(length, shares.dtype == object)
+    answer[places] = shares
+    numbers: Numbers = answer
+    return numbers
+
+
+def _zeros(length: int, exact: bool) -> Array:
+    return np.full(length, Fraction(0), dtype=object) if exact else np.zeros(length)

@@ -1,0 +1,1 @@
+"""The junction tree, as a list of products of two tables: planned first, then run."""

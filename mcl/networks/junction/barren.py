@@ -1,0 +1,70 @@
+"""Splitting the question of every posterior, where unobserved descendants make one tree for them all too wide."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mcl.networks.junction.plan import Plan, TooWide, plan_for, require_fit
+from mcl.networks.network import Finding, Network
+from mcl.networks.problem import Problem, reduced
+from mcl.numerics.context import progress
+
+# What setting up one more tree is worth in multiplications: once, and for each node of the network.
+WORK_PER_TREE, WORK_PER_NODE = 300_000, 3000
+
+
+def cheaper_parts(network: Network, evidence: Sequence[Finding], whole: Plan, exact: bool) -> list[list[int]] | None:
+    """Sets of targets whose ancestors cover the network at less cost than `whole`; None if `whole` is the better way.
+
+    Raises TooWide where neither fits.
+    """
+    overhead = WORK_PER_TREE + WORK_PER_NODE * len(network)
+    try:
+        require_fit(whole.cells, whole.work, exact)
+        budget = whole.work
+    except TooWide:
+        budget = np.inf
+    if budget < 10 * overhead:
+        return None
+    core = reduced(network, evidence, (), exact)
+    assert core is not None  # the whole problem passed the same propagation
+    parts = _parts(network, core)
+    if len(parts) == 1 or len(parts) * overhead > budget:
+        return None
+    fates, least, spent = np.zeros(len(network), np.int64), 0.0, 0.0
+    for done, targets in enumerate(parts):
+        progress("planning a junction tree for each part", done / len(parts))
+        problem = reduced(network, evidence, targets, exact)
+        assert problem is not None
+        plan = plan_for(network, problem, fates, marginals=True)
+        least = least or plan.work + overhead  # every part holds the first
+        spent += plan.work + overhead
+        if spent + least * (len(parts) - done - 1) > budget:
+            return None
+        try:
+            require_fit(plan.cells, spent + least * (len(parts) - done - 1), exact)
+        except TooWide:
+            if budget < np.inf:
+                return None
+            raise
+    return parts
+
+
+def _parts(network: Network, core: Problem) -> list[list[int]]:
+    """The last nodes outside the ancestors of the evidence, grouped where they hang from one node by single arcs.
+
+    The first group hangs from those ancestors themselves. The others come deepest first, which is widest first as a rule.
+    """
+    sizes = core.sizes.tolist()
+    anchors = [-1] * len(network)
+    barren = [node for node in network.parents_first if sizes[node] == 0]
+    for node in barren:
+        open_parents = [parent for parent in network.parents[node] if sizes[parent] != 1]
+        if open_parents:
+            anchors[node] = node if len(open_parents) > 1 else anchors[open_parents[0]]
+    covered = {parent for node in barren for parent in network.parents[node]}
+    groups: dict[int, list[int]] = {-1: []}
+    for node in reversed(barren):
+        if node not in covered:
+            groups.setdefault(anchors[node], []).append(node)
+    return list(groups.values())

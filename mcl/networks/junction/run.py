@@ -1,0 +1,132 @@
+"""Running a plan: in scaled doubles, in wide numbers where no scale is enough, or in integers for an exact answer."""
+
+import math
+from fractions import Fraction
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from mcl.networks.junction.layout import FATE, MAXIMISED, OUT, PLACE, SIZE, WORK
+from mcl.networks.junction.plan import Plan, require_fit
+from mcl.networks.junction.products import LARGEST_TILE, LOW, SCALE, UNMEASURED, run_piece, run_steps
+from mcl.networks.problem import Problem
+from mcl.numerics.arrays import Array, Ints
+from mcl.numerics.context import limits, progress
+from mcl.numerics.threads import Mapper, team
+from mcl.numerics.wide import Numbers, Wide
+
+GRAIN, EXACT_GRAIN = 1 << 20, 1 << 12  # multiplications in a step that is worth cutting into pieces
+PIECES_AT_ONCE = 16
+
+
+class Cells:
+    """The tables of a plan, in one array. Each table is right up to a positive factor of its own."""
+
+    def __init__(self, problem: Problem, plan: Plan, values: Array, powers: Ints | None = None) -> None:
+        self.problem, self.plan = problem, plan
+        self.exact = values.dtype == object
+        self.cells = np.empty(int(plan.cells), values.dtype)
+        self.cells[: len(values)], self.cells[len(values)] = values, 1
+        self.powers = np.zeros(0 if powers is None else len(self.cells), np.int64)
+        if powers is not None:
+            self.powers[: len(powers)] = powers
+        self.ranges = np.zeros((len(plan.tables) if powers is None and not self.exact else 0, 3), np.int64)
+        self.ranges[: len(problem.owners), LOW] = UNMEASURED
+        self.denominator = 1
+        self._arrays = (problem.sizes, plan.tables, plan.scopes)
+        self._numbers = (self.cells, self.powers, 0 if self.exact else 0.0)
+        self._steps = 3 * plan.work + 200 * len(plan.steps)  # to interpret
+
+    def read(self, places: Any) -> Numbers:
+        return Wide(self.cells[places], self.powers[places]) if len(self.powers) else self.cells[places]
+
+    def root(self) -> Numbers:
+        place, size = self.plan.tables[self.plan.root, PLACE], self.plan.tables[self.plan.root, SIZE]
+        return self.read(slice(place, place + size))
+
+    def marginals(self) -> Numbers:
+        """Of each node in turn, over its possible states."""
+        start = len(self.problem.values) + 1
+        return self.read(slice(start, start + np.count_nonzero(self.problem.possible)))
+
+    def is_zero(self) -> bool:
+        root = self.root()
+        return not np.count_nonzero(root.mantissa if isinstance(root, Wide) else root)
+
+    def total(self) -> Fraction | Wide:
+        """The true value of a root that has no nodes."""
+        root = self.root()
+        if isinstance(root, Wide):
+            return root[0]
+        return Fraction(root[0], self.denominator) if self.exact else Wide(root[0], self.ranges[self.plan.root, SCALE])
+
+    def fill(self) -> bool:
+        """Run every step. False if doubles would leave their range."""
+        at = self._run_from(0)
+        if 0 <= at < len(self.plan.steps):
+            done = np.cumsum(self.plan.steps[:, WORK]) / self.plan.work
+            with team() as each:
+                while 0 <= at < len(done):
+                    self._run_in_pieces(self.plan.steps[at], each, float(done[at - 1]) if at else 0.0)
+                    at = self._run_from(at + 1)
+        return at >= 0
+
+    def _run_from(self, first: int) -> int:
+        run = run_steps.function if self.exact else run_steps.sized(self._steps)
+        return run(
+            *self._arrays, self.plan.steps, *self._numbers, self.ranges, first, EXACT_GRAIN if self.exact else GRAIN
+        )
+
+    def _run_in_pieces(self, step: Ints, each: Mapper, share: float) -> None:
+        """The pieces depend on the step alone, so the bits are the same on any number of threads."""
+        run = run_piece.function if self.exact else run_piece.sized(self._steps)
+        place, size = (int(self.plan.tables[step[OUT], column]) for column in (PLACE, SIZE))
+        pieces = 2 + 2 * (int(step[WORK]) // (8 * (EXACT_GRAIN if self.exact else GRAIN)))
+        # Pieces that share no entry of the outcome may run together, and so may those that have a copy each.
+        disjoint = size >= pieces * max(LARGEST_TILE, int(self.problem.sizes.max()))
+        copies = not disjoint and len(self.ranges) > 0 and step[FATE] != MAXIMISED and size <= GRAIN
+
+        def work(piece: int) -> Array:
+            out = np.zeros(size) if copies else self.cells
+            run(*self._arrays, step, *self._numbers, out, piece, pieces)
+            return out
+
+        if copies:
+            self.cells[place : place + size] = 0
+        at_once = PIECES_AT_ONCE if (disjoint or copies) and not self.exact else 1
+        for first in range(0, pieces, at_once):
+            progress("propagating the evidence", share)
+            for out in each(work, range(first, min(first + at_once, pieces))):
+                if copies:
+                    self.cells[place : place + size] += out
+
+
+def run_plan(problem: Problem, plan: Plan) -> Cells:
+    """Raises TooWide, before any memory is taken, if the plan is past the limits."""
+    exact = problem.values.dtype == object
+    require_fit(plan.cells, plan.work, exact)
+    if exact:
+        return _run_exactly(problem, plan)
+    cells = Cells(problem, plan, problem.values)
+    if cells.fill():
+        return cells
+    del cells
+    require_fit(2 * plan.cells, plan.work, exact)
+    wide = Wide(problem.values)
+    cells = Cells(problem, plan, wide.mantissa, wide.exponent)
+    cells.fill()
+    return cells
+
+
+def _run_exactly(problem: Problem, plan: Plan) -> Cells:
+    """Each factor is put over a common denominator, so that no step has a fraction to reduce."""
+    values = problem.values.tolist()
+    factors = [values[start:end] for start, end in pairwise(problem.value_start.tolist())]
+    commons = [math.lcm(*(value.denominator for value in factor)) for factor in factors]
+    limits().check("digits", sum(map(math.log10, commons)), "an exact answer from this network", 'leave out "exact"')
+    whole = [int(value * common) for factor, common in zip(factors, commons, strict=True) for value in factor]
+    cells = Cells(problem, plan, np.array(whole, dtype=object))
+    cells.denominator = math.prod(commons)
+    cells.fill()
+    return cells
