@@ -1,6 +1,6 @@
 """Errors and notes as terminal text, with the place in the script underlined."""
 
-from mcl.display.terminal import paint, printable, width_of
+from mcl.display.terminal import head, paint, printable, width_of
 from mcl.errors import MclError, Span
 
 _MOST_LINES = 6
@@ -58,17 +58,10 @@ def _fitted(before: str, marked: str, after: str, width: int) -> tuple[str, str,
     context = min(width_of(before), 12) + min(width_of(after), 12)
     if width_of(marked) > width - context:
         half = (width - context - 1) // 2
-        marked = _head(marked, half) + "…" + _head(marked[::-1], half)[::-1]
+        marked = head(marked, half) + "…" + head(marked[::-1], half)[::-1]
     spare = width - width_of(marked)
     if width_of(before) > (room := max(spare // 2, spare - width_of(after))):
-        before = "…" + _head(before[::-1], room - 1)[::-1]
+        before = "…" + head(before[::-1], room - 1)[::-1]
     if width_of(after) > (room := spare - width_of(before)):
-        after = _head(after, room - 1) + "…"
+        after = head(after, room - 1) + "…"
     return before, marked, after
-
-
-def _head(text: str, width: int) -> str:
-    text = text[: max(width, 0)]
-    while text and width_of(text) > width:
-        text = text[:-1]
-    return text

@@ -3,8 +3,16 @@
 import re
 import unicodedata
 
-_CODES = {"bold": "1", "dim": "2", "red": "1;31", "yellow": "33", "blue": "34", "cyan": "36", "green": "32"}
-_CODES |= {"magenta": "35"}
+_CODES = {
+    "bold": "1",
+    "dim": "2",
+    "red": "1;31",
+    "yellow": "33",
+    "blue": "34",
+    "cyan": "36",
+    "green": "32",
+    "magenta": "35",
+}
 # Controls, separators and surrogates, and the marks that reorder the text around them.
 _UNSAFE = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 
@@ -27,6 +35,14 @@ def left(text: str, width: int) -> str:
 
 def right(text: str, width: int) -> str:
     return " " * (width - width_of(text)) + text
+
+
+def head(text: str, width: int) -> str:
+    """As much of the start as fits the width."""
+    text = text[: max(width, 0)]
+    while text and width_of(text) > width:
+        text = text[:-1]
+    return text
 
 
 def shortened(text: str, most: int) -> str:

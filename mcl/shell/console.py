@@ -44,16 +44,13 @@ class Console:
         self.progress = Progress(self.err)
         self._is_first = True
 
-    def results(self, results: "Iterable[Result]") -> "Result | None":
-        """Show each result as it is worked out, and return the last that is a value."""
-        last = None
+    def results(self, results: "Iterable[Result]") -> None:
+        """Show each result as it is worked out."""
         self._is_first |= self.out.is_terminal and self.format == "text"
         with self.progress.running():
             for result in results:
                 with self.progress.hidden():
                     self._result(result)
-                last = last if result.kind in ("plot", "model") else result
-        return last
 
     def _result(self, result: "Result") -> None:
         if not self._is_first and self.format != "json":

@@ -6,14 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from mcl.display.terminal import bar, paint, printable
+from mcl.display.terminal import bar, head, left, paint, printable, width_of
 
 if TYPE_CHECKING:
     from mcl.shell.console import Stream
 
 PATIENCE = 1.0  # seconds before the bar appears
 _BAR_WIDTH = 24
-_ERASE = "\r\x1b[K"
 
 
 class Progress:
@@ -24,7 +23,8 @@ class Progress:
         self._lock = threading.RLock()
         self._task: tuple[str, float | None] = ("working", None)
         self._since = 0.0
-        self._is_drawn = self._told_of_compiling = False
+        self._drawn = 0  # how wide the bar on the screen is
+        self._told_of_compiling = False
 
     def report(self, task: str, share: float | None) -> None:
         self._task = task, share
@@ -51,9 +51,9 @@ class Progress:
     def hidden(self) -> Iterator[None]:
         """Take the bar away while something else is written, and start its clock again."""
         with self._lock:
-            if self._is_drawn:
-                self._stream.write(_ERASE)
-                self._is_drawn = False
+            if self._drawn:
+                self._stream.write(f"\r{' ' * self._drawn}\r")  # Notebooks have no code for erasing a line.
+                self._drawn = 0
             yield
             self._task, self._since = ("working", None), time.monotonic()
 
@@ -61,8 +61,9 @@ class Progress:
         while not done.wait(0.1):
             with self._lock:
                 if (elapsed := time.monotonic() - self._since) >= PATIENCE and not done.is_set():
-                    self._stream.write(_ERASE + self.line(elapsed))
-                    self._is_drawn = True
+                    line = left(self.line(elapsed), self._drawn)
+                    self._stream.write("\r" + paint(line, "dim", self._stream.colour))
+                    self._drawn = width_of(line)
 
     def line(self, elapsed: float) -> str:
         (task, share), stream = self._task, self._stream
@@ -74,4 +75,4 @@ class Progress:
             filled = bar(share, _BAR_WIDTH) if stream.fancy else "#" * int(share * _BAR_WIDTH)
             meter = f"[{filled:<{_BAR_WIDTH}}] {int(share * 100):3}%"
         # A line that wrapped could not be erased.
-        return paint(f"{meter} {elapsed:.0f} s  {printable(task)}"[: stream.width - 1], "dim", stream.colour)
+        return head(f"{meter} {elapsed:.0f} s  {printable(task)}", stream.width - 3)

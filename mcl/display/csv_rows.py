@@ -1,0 +1,189 @@
+"""A result as one tidy table: a column for each axis and each field, a row for each value, and every digit."""
+
+import csv
+import io
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from mcl.chains.chain import Chain
+from mcl.display.blocks import labels_at
+from mcl.display.model_tables import fit_entries
+from mcl.display.terminal import printable
+from mcl.formats.csv_text import safe_cell
+from mcl.networks.network import Network
+from mcl.numerics.arrays import Array, Ints
+from mcl.numerics.labels import fraction_text, label_of
+from mcl.numerics.wide import as_floats
+from mcl.results import SCALAR_FIELDS, SHAPED_FIELDS, Result
+
+CHUNK = 1 << 16  # rows made at once
+
+# Named columns of equal length, of numbers or of text that no spreadsheet will run as a formula.
+Columns = list[tuple[str, list[Any]]]
+
+
+def csv_pieces(
+    result: Result, delimiter: str = ",", for_terminal: bool = False, with_model: bool = False
+) -> Iterator[str]:
+    """The text in pieces. The model's name tells apart the results that share a stream."""
+    model = result.model if with_model else None
+    result = result.value.subject if result.kind == "plot" else result
+
+    def written(rows: Iterable[Iterable[Any]]) -> str:
+        if for_terminal:
+            rows = ([printable(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+        text = io.StringIO()
+        csv.writer(text, delimiter=delimiter).writerows(rows)
+        return text.getvalue()
+
+    # Uneven parts may have different columns, and the first row of each shows which.
+    header = list({key: None for columns in _chunks(result, 1, 1) for key in _keyed(columns)})
+    yield written([[safe_cell(name) for name, _ in header] + ["model"] * bool(model)])
+    for columns in _chunks(result, CHUNK, None):
+        count, cells = len(columns[0][1]), _keyed(columns)
+        ordered = [cells.get(key) or [None] * count for key in header]
+        yield written(zip(*ordered, *([[safe_cell(model)] * count] if model else []), strict=True))
+
+
+def _keyed(columns: Columns) -> dict[tuple[str, int], list[Any]]:
+    """A node may be called `value`, so a column is known by its name and how often that has come before."""
+    seen = Counter[str]()
+    keyed = {}
+    for name, cells in columns:
+        keyed[name, seen[name]] = cells
+        seen[name] += 1
+    return keyed
+
+
+def _chunks(result: Result, size: int, most: int | None) -> Iterator[Columns]:
+    """The rows, `size` at a time; of each part, the first `most` chunks."""
+    shared = {name: found for name in SCALAR_FIELDS if (found := getattr(result, name)) is not None}
+    if result.parts is None:
+        for columns in islice(_tables(result, size), most):
+            count = len(columns[0][1])
+            # The count of draws is not the step, which is also called n.
+            yield columns + [
+                ({"n": "draws"}.get(name, name), _cells([found]) * count) for name, found in shared.items()
+            ]
+        return
+    for key, part in result.parts.items():
+        axes = tuple(axis._replace(name="state") if axis.name == key else axis for axis in part.axes)
+        inherited = {name: found for name, found in shared.items() if getattr(part, name) is None}
+        for columns in _chunks(replace(part, axes=axes, **inherited), size, most):
+            yield [(result.axes[0].name, [safe_cell(key)] * len(columns[0][1])), *columns]
+
+
+def _tables(result: Result, size: int) -> Iterator[Columns]:
+    value = result.value
+    match result.kind:
+        case "cases":
+            for rows in _runs(len(next(iter(value.values()))), size):
+                yield [(node, _cells(np.asarray(states)[rows])) for node, states in value.items()]
+        case "explanation":
+            yield [("node", _cells(list(value))), ("state", _cells(list(value.values())))]
+        case "classes":
+            yield from _classes(value)
+        case "spectrum":
+            real, imaginary = zip(*value["eigenvalues"], strict=True)
+            forms = [("closed_form", _cells(value["closed_forms"]))] if value.get("closed_forms") else []
+            yield [("real", _cells(real)), ("imaginary", _cells(imaginary)), *forms]
+        case "model":
+            yield from _transitions(value, size) if isinstance(value, Chain) else _nodes(value)
+        case _:
+            yield from _arrays(result, size)
+
+
+def _runs(count: int, size: int) -> Iterator[Ints]:
+    return (np.arange(first, min(first + size, count)) for first in range(0, max(count, 1), size))
+
+
+def _arrays(result: Result, size: int) -> Iterator[Columns]:
+    fields = {
+        name: _as_array(found) for name in ("value", *SHAPED_FIELDS) if (found := getattr(result, name)) is not None
+    }
+    shape = fields["value"].shape
+    unnamed = len(shape) - len(result.axes)
+    counters = ["run", "step"][2 - unnamed :] if result.kind == "path" else ["item"] * unnamed
+    for rows in _runs(math.prod(shape), size):
+        places = np.unravel_index(rows, shape) if shape else ()
+        columns: Columns = []
+        for axis, positions in zip(result.axes, places, strict=False):
+            distinct, where = np.unique(positions, return_inverse=True)
+            labels = np.array(list(map(safe_cell, labels_at(axis.labels, distinct))), dtype=object)
+            columns.append((axis.name, labels[where].tolist()))
+        for name, positions in zip(counters, places[len(result.axes) :], strict=True):
+            columns.append((name, (positions + (name == "run")).tolist()))
+        for name, array in fields.items():
+            entries = array[places] if shape else array.reshape(1)
+            if name == "exact":
+                columns.append(
+                    (name, [_cell(x) if isinstance(x, float) else fraction_text(x) for x in entries.tolist()])
+                )
+            else:
+                columns.append(("state" if result.kind == "path" else name, _cells(entries)))
+        yield columns
+
+
+def _as_array(value: Any) -> Array:
+    if isinstance(value, np.ndarray):
+        return value
+    items = np.fromiter(value if isinstance(value, list) else [value], dtype=object)
+    return items if isinstance(value, list) else items.reshape(())
+
+
+def _classes(found: dict[str, Any]) -> Iterator[Columns]:
+    for number, each in enumerate(found["classes"], 1):
+        count = len(each["states"])
+        facts = {"class": number, "closed": each["closed"], "period": each["period"] or None}
+        yield [("state", _cells(list(each["states"]))), *((name, [_cell(x)] * count) for name, x in facts.items())]
+
+
+def _transitions(chain: Chain, size: int) -> Iterator[Columns]:
+    sources, fit = chain.rows.sources(), chain.fit
+    entries = fit_entries(chain, fit) if fit else None
+    for rows in _runs(len(sources), size):
+        columns = [
+            ("from", _cells(chain.states.texts(sources[rows]))),
+            ("to", _cells(chain.states.texts(chain.rows.indices[rows]))),
+            ("probability", _cells(as_floats(chain.rows.data[rows]))),
+        ]
+        if fit and entries is not None:
+            for name, known in (("count", fit.counts), ("low", fit.low), ("high", fit.high)):
+                columns.append((name, np.append(known.astype(object), None)[entries[rows]].tolist()))
+        yield columns
+
+
+def _nodes(network: Network) -> Iterator[Columns]:
+    for node in network:
+        rows = np.ndindex(node.table.shape[:-1])
+        given = [
+            ", ".join(f"{p}={network[p].states[at]}" for p, at in zip(node.parents, row, strict=True)) for row in rows
+        ]
+        yield [
+            ("node", [safe_cell(node.name)] * node.table.size),
+            ("given", [text for text in _cells(given) for _ in node.states]),
+            ("state", _cells(node.states) * len(given)),
+            ("probability", _cells(node.table.ravel())),
+        ]
+
+
+def _cells(values: Any) -> list[Any]:
+    if isinstance(values, np.ndarray):
+        if values.dtype.kind in "iu" or (values.dtype.kind == "f" and not np.isnan(values).any()):
+            return list(values.tolist())
+        values = values.tolist()
+    return list(map(_cell, values))
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, str):
+        return safe_cell(value)
+    if isinstance(value, float):
+        return None if math.isnan(value) else float(value)
+    return None if value is None else safe_cell(label_of(value))
