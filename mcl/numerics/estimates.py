@@ -5,7 +5,7 @@ is r = ΣY / ΣW, with variance Σ(Y − rW)² / (ΣW)². Without weights, W cou
 """
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
 
@@ -93,6 +93,21 @@ class Tally(NamedTuple):
             return Tally(len(values), len(values), singles, singles)
         pairs = Moments.of(totals[::2] + totals[1::2], weights[::2] + weights[1::2])
         return Tally(len(values), len(values) // 2, pairs, singles)
+
+    @staticmethod
+    def joined(tallies: "Sequence[Tally]") -> "Tally":
+        """The entries of several tallies of as many draws, end to end. Each must have every field per entry."""
+        fields = [np.concatenate(parts) for parts in zip(*(tally._per_entry() for tally in tallies), strict=True)]
+        return tallies[0]._with(fields)
+
+    def part(self, entries: slice) -> "Tally":
+        return self._with([field[entries] for field in self._per_entry()])
+
+    def _per_entry(self) -> list[Any]:
+        return [*self.by_unit, *self.by_draw, self.fourth, self.scale]
+
+    def _with(self, fields: list[Any]) -> "Tally":
+        return Tally(self.draws, self.units, Moments(*fields[:5]), Moments(*fields[5:10]), *fields[10:])
 
     def merged(self, other: "Tally") -> "Tally":
         scale = np.maximum(self.scale, other.scale)

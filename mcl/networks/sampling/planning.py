@@ -1,0 +1,167 @@
+"""Choosing a proposal, by counting operations and running pilots, and remembering what was built."""
+
+import math
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from mcl.errors import MclError
+from mcl.networks.network import Finding, Network
+from mcl.networks.problem import at_odds
+from mcl.networks.sampling.program import Program, program_of
+from mcl.networks.sampling.proposal import OutOfTime, Proposal
+from mcl.networks.sampling.published import LEAVES, PRUNE, tree_proposal
+from mcl.networks.sampling.tallying import Question, expected_draws, pilot
+from mcl.networks.sampling.target import Target, target_of, weighting_proposal
+from mcl.networks.sampling.thinning import table_proposal
+from mcl.numerics.answer import Sampling
+from mcl.numerics.context import limits
+
+Built = TypeVar("Built")
+
+CELL_COST = 3.0  # of building one cell, in variable-draws
+BUILDING_SHARE = 0.4  # the most of a run's operations, or of its seconds, that go into the proposal
+FREE_CELLS = 3e6  # worth building however short the run
+MOST_CELLS = 6e7
+GROWTH = 6  # in cells, from one proposal to the next
+PILOT_DRAWS = 2048
+_THINNED_COST = 5  # of a bucket that is too large, beside one that just fits
+_REMEMBERED, _REMEMBERED_CELLS = 24, 5e7
+
+
+class Impossible(Exception):
+    """The findings are proved to have probability 0."""
+
+
+class Plan:
+    """The target of one question, and the proposals for it. Raises Impossible wherever that comes to light."""
+
+    def __init__(self, network: Network, evidence: Sequence[Finding], nodes: Sequence[int] | None, plain: bool) -> None:
+        self._memory: dict[Hashable, Any] = network.remember("sampling", dict)
+        findings = tuple((found.node, found.intervention, found.likelihood.tobytes()) for found in evidence)
+        self._key = (findings, None if nodes is None else tuple(nodes), plain, limits().cells)
+        self.plain = plain
+        target = self._recall("target", lambda: target_of(network, evidence, nodes, plain))
+        if target is None or any(table.logs.max() == -np.inf for table in target.tables):
+            raise Impossible
+        self.target: Target = target
+
+    def program(self, sampling: Sampling, started: float, tallied: Sequence[int], watched: Sequence[int]) -> Program:
+        """The program for a run that began at `started`."""
+        target, seconds = self.target, math.inf if sampling.seconds is None else sampling.seconds
+        deadline = started + seconds * (1 + BUILDING_SHARE) / 2
+        name: Hashable
+        if sampling.method == "weighting":
+            name, build = "weighting", lambda: weighting_proposal(target)
+        elif sampling.plain or sampling.prune is not None:
+            shrinking = sampling.leaves or LEAVES, PRUNE if sampling.prune is None else sampling.prune
+            name, build = (
+                (shrinking, seconds),
+                lambda: target.completed(
+                    tree_proposal(target.tables, target.sizes, target.order, *shrinking, deadline)
+                ),
+            )
+        else:
+            name = leaves = sampling.leaves or self._leaves_for(sampling, deadline)
+            build = lambda: self.proposal(leaves)  # noqa: E731
+        key = (name, tuple(tallied), tuple(watched))
+        return self._recall(key, lambda: program_of(target, _possible(build()), tallied, watched, self.plain))
+
+    def proposal(self, leaves: float, deadline: float = math.inf, bounding: bool = False) -> Proposal:
+        target = self.target
+
+        def build() -> Proposal:
+            tables, beliefs = target.balanced if leaves < target.messages.max(initial=0) else (target.tables, {})
+            proposal = table_proposal(tables, target.sizes, target.order, beliefs, leaves, deadline, bounding)
+            return target.completed(proposal)
+
+        return _possible(self._recall((leaves, bounding), build))
+
+    def leaves_within(self, cells: float) -> float:
+        """The largest limit on a message under which a proposal takes about so many cells; inf if all is exact."""
+        messages, sizes = self.target.messages, self.target.sizes[self.target.order]
+        cells = min(cells, MOST_CELLS, limits().cells / 3)
+        if (messages * sizes).sum() <= cells:
+            return math.inf
+        leaves = 4
+        while (
+            np.minimum(messages, 2 * leaves * np.where(messages > 2 * leaves, _THINNED_COST, 1)) * sizes
+        ).sum() <= cells:
+            leaves *= 2
+        return leaves
+
+    def _leaves_for(self, sampling: Sampling, deadline: float) -> float:
+        """Grow the limit while the draws that uneven weights waste are worth more than the next proposal."""
+        cost = 1.0 + np.count_nonzero(self.target.sizes > 1)
+        budget = expected_draws(sampling, cost) * cost / CELL_COST
+        most = max(FREE_CELLS, min(BUILDING_SHARE * budget, MOST_CELLS))
+        if self.leaves_within(max(FREE_CELLS, most / 2)) == math.inf:
+            return math.inf
+        rungs = [most / GROWTH**rung for rung in (2, 1, 0) if not rung or most / GROWTH**rung >= FREE_CELLS]
+        best, efficiency = self.leaves_within(rungs[0]), 0.0
+        if len(rungs) > 1:
+            efficiency = self._efficiency(best, math.inf)
+        for cells in rungs[1:]:
+            if cells > (1 - efficiency) * budget:
+                break
+            leaves = self.leaves_within(cells)
+            try:
+                found = self._efficiency(leaves, deadline)
+            except OutOfTime:
+                break
+            # Pilots flatter a poor proposal, whose heaviest weights they miss, so a larger one need not quite match.
+            if found > efficiency / 2:
+                best, efficiency = leaves, found
+        return best
+
+    def _efficiency(self, leaves: float, deadline: float) -> float:
+        def measure() -> float:
+            proposal = self.proposal(leaves, deadline)
+            if proposal.exact:
+                return 1.0
+            return float(pilot(Question(program_of(self.target, proposal)), PILOT_DRAWS).ess.min()) / PILOT_DRAWS
+
+        return self._recall((leaves, "efficiency"), measure)
+
+    def _recall(self, name: Hashable, build: Callable[[], Built]) -> Built:
+        """Build something, unless it is among the latest that were built for this network."""
+        key, memory = (self._key, name), self._memory
+        built: Built = memory.pop(key, None) or build()
+        memory[key] = built
+        cells = 0
+        for age, (old, kept) in enumerate(reversed(memory.copy().items())):
+            cells += getattr(kept, "cells", 0)
+            if age >= _REMEMBERED or (age > 0 and cells > _REMEMBERED_CELLS):
+                memory.pop(old, None)
+        return built
+
+
+def _possible(proposal: Proposal) -> Proposal:
+    """No approximation turns a positive value into 0, so a total of 0 is a proof."""
+    if proposal.constant == -math.inf:
+        raise Impossible
+    return proposal
+
+
+def refuted(network: Network, evidence: Sequence[Finding]) -> bool:
+    """Whether a cheap elimination proves the findings impossible."""
+    try:
+        plan = Plan(network, evidence, (), plain=False)
+        plan.proposal(plan.leaves_within(FREE_CELLS))
+    except Impossible:
+        return True
+    return False
+
+
+def impossible_error(network: Network, evidence: Sequence[Finding]) -> MclError:
+    return at_odds(network, evidence, lambda findings: refuted(network, findings))
+
+
+def none_found(network: Network, evidence: Sequence[Finding], draws: int) -> MclError:
+    if refuted(network, evidence):
+        return impossible_error(network, evidence)
+    return MclError(
+        f"no configuration that agrees with the findings was found in {draws:,} draws",
+        "they may be merely unlikely: draw more, or use antithetic without plain=true, leaves= or prune=",
+    )

@@ -1,0 +1,41 @@
+"""What every way of building a proposal hands to the sampler."""
+
+from typing import NamedTuple, TypeAlias
+
+from mcl.networks.sampling.tables import Table
+from mcl.networks.sampling.trees import Tree
+from mcl.numerics.arrays import Floats
+
+Potential: TypeAlias = Table | Tree
+
+
+class Draw(NamedTuple):
+    """How to draw one variable, given those drawn before it.
+
+    A variable with `rows` is drawn from them: they have a first axis for its states, and then one for each variable of
+    the context, or one for the nodes of the `tree`. Any other is drawn in proportion to the product of `factors`,
+    which have it first in their scopes, and that product's total multiplies the weight.
+    """
+
+    variable: int
+    context: tuple[int, ...]
+    rows: Floats | None = None
+    tree: Tree | None = None
+    factors: tuple[Table, ...] = ()
+
+
+class Proposal(NamedTuple):
+    """Draws in order. A configuration weighs exp(`constant`) times its value in every term."""
+
+    draws: list[Draw]
+    terms: list[Potential]
+    constant: float
+    cells: float  # that building it went through
+
+    @property
+    def exact(self) -> bool:
+        return not self.terms and not any(draw.factors for draw in self.draws)
+
+
+class OutOfTime(Exception):
+    """A proposal was given up because the time for building it had passed."""

@@ -1,0 +1,61 @@
+"""The published proposal: approximate elimination on probability trees."""
+
+import time
+from collections.abc import Sequence
+
+import numpy as np
+
+from mcl.networks.sampling.proposal import Draw, Potential, Proposal
+from mcl.networks.sampling.tables import Table, reciprocal, shares
+from mcl.networks.sampling.trees import TooBig, Tree, limited, product, pruned, restricted, summed, tree_of
+from mcl.numerics.arrays import Ints
+from mcl.numerics.context import limits, progress
+
+LEAVES = 2000
+PRUNE = 0.002
+HURRIED_LEAVES = 16  # once the time for building has passed
+_LEAST_ROOM = 1 << 16
+
+
+def tree_proposal(
+    tables: Sequence[Table], sizes: Ints, order: Sequence[int], leaves: int, epsilon: float, deadline: float
+) -> Proposal:
+    """Eliminate in order, shrinking each message. The weight is the product of what was true over what was stored."""
+    rank = {variable: place for place, variable in enumerate(order)}
+    buckets: list[list[Tree]] = [[] for _ in range(len(order) + 1)]  # the last holds the constants
+    terms: list[Potential] = []
+    draws, work = [], 0
+
+    def file(tree: Tree) -> None:
+        buckets[min((rank[variable] for variable in tree.scope), default=-1)].append(tree)
+
+    def stand_in(true: Tree, stored: Tree) -> Tree:
+        terms.extend([true, stored._replace(logs=reciprocal(stored.logs))])
+        return stored
+
+    for table in tables:
+        file(tree_of(table, sizes))
+    for place, variable in enumerate(order):
+        progress("building probability trees", place / len(order))
+        if time.monotonic() > deadline:
+            leaves = min(leaves, HURRIED_LEAVES)
+        bucket = buckets[place] or [tree_of(Table((), np.zeros(())), sizes)]
+        buckets[place] = []
+        size = int(sizes[variable])
+        room = min(max(_LEAST_ROOM, 16 * leaves, 2 * size), limits().cells // (8 * max(size, len(bucket))))
+        while True:
+            try:
+                rows = restricted(product(bucket, room), variable, range(size), room)
+                break
+            except TooBig:
+                largest = max(range(len(bucket)), key=lambda at: bucket[at].leaves)
+                bucket[largest] = stand_in(bucket[largest], limited(bucket[largest], bucket[largest].leaves // 2))
+        work += rows.logs.size
+        limits().check("cells", 2 * work, "building these probability trees", "lower leaves=")
+        true = summed(rows)
+        draws.append(Draw(variable, true.scope, shares(rows.logs.T)[0], true))
+        message, changed = pruned(true, epsilon)
+        if message.leaves > leaves:
+            message, changed = limited(message, leaves), True
+        file(stand_in(true, message) if changed else message)
+    return Proposal(draws[::-1], terms, sum(float(tree.logs[0]) for tree in buckets[-1]), work)

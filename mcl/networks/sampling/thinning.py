@@ -1,0 +1,176 @@
+"""The default proposal: elimination that is exact wherever a bucket fits, and drops the weakest links elsewhere.
+
+In a bucket of x that is too large, each table f(x, S) is written as f(S) r(x | S). Every f(S) is passed on whole.
+Only their interaction, the sum over x of the product of the r, is approximated, by leaving out the variables on which
+the r depend least in the contexts that will be visited. x itself is still drawn from the true product.
+"""
+
+import math
+import time
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from mcl.networks.sampling.proposal import Draw, OutOfTime, Potential, Proposal
+from mcl.networks.sampling.tables import Table, log_sum, multiplied, reciprocal, relative, shares, table_of
+from mcl.numerics.arrays import Floats, Ints
+from mcl.numerics.context import limits, progress
+from mcl.numerics.estimates import ratio
+
+_CONTEXTS = 64  # in which the strength of a link is measured
+_SLAB_CELLS = 1 << 18
+_SPLIT_COST = 3  # of a cell of a table that is split, beside a cell of a product
+
+
+def table_proposal(
+    tables: Sequence[Table],
+    sizes: Ints,
+    order: Sequence[int],
+    beliefs: Mapping[int, Floats],
+    leaves: float = math.inf,
+    deadline: float = math.inf,
+    bounding: bool = False,
+) -> Proposal:
+    """A proposal for the product of tables and beliefs, in which no product makes a message of over `leaves` cells.
+
+    With `bounding`, no weight exceeds exp(constant).
+    """
+    rank = {variable: place for place, variable in enumerate(order)}
+    counts = sizes.tolist()
+    buckets: list[list[Table]] = [[] for _ in range(len(order) + 1)]  # the last holds the constants
+    terms: list[Potential] = []
+    draws, work = [], 0
+
+    def scope_of(parts: Sequence[Table]) -> list[int]:
+        return sorted({variable for part in parts for variable in part.scope}, key=rank.__getitem__)
+
+    def file(table: Table) -> None:
+        buckets[min((rank[variable] for variable in table.scope), default=-1)].append(table)
+
+    for table in tables:
+        file(table)
+    for place, variable in enumerate(order):
+        progress("building the proposal", place / len(order))
+        if time.monotonic() > deadline:
+            raise OutOfTime
+        own = Table((variable,), beliefs[variable] if variable in beliefs else np.zeros(counts[variable]))
+        bucket, buckets[place] = buckets[place], []
+        scope = scope_of([own, *bucket])
+        cells = math.prod(counts[other] for other in scope)
+        if cells <= max([leaves * counts[variable], *(table.logs.size for table in bucket)]):
+            work += cells
+            limits().check("cells", work, "this proposal", "lower leaves=")
+            rows, total = shares(multiplied([own, *bucket], scope).logs)
+            draws.append(Draw(variable, tuple(scope[1:]), rows))
+            file(Table(tuple(scope[1:]), total))
+            continue
+        factors, links = [], []
+        for group in _nested(bucket):
+            table = multiplied(group, scope_of(group))
+            total = log_sum(multiplied([own, table], table.scope).logs)
+            file(Table(table.scope[1:], total))
+            factors.append(Table(table.scope, table.logs + reciprocal(total)))
+            links.append(_Link(table, beliefs))
+        kept = _thin(links, counts, leaves)
+        thinned = [
+            _largest(factor, kept) if bounding else link.conditional(own)
+            for factor, link in zip(factors, links, strict=True)
+        ]
+        interaction = multiplied([own, *thinned], scope_of(thinned))
+        work += interaction.logs.size + _SPLIT_COST * sum(factor.logs.size for factor in factors)
+        limits().check("cells", work, "this proposal", "lower leaves=")
+        message = Table(interaction.scope[1:], log_sum(interaction.logs))
+        file(message)
+        terms.append(Table(message.scope, reciprocal(message.logs)))
+        factors[-1] = multiplied([own, factors[-1]], factors[-1].scope)
+        draws.append(Draw(variable, tuple(scope[1:]), factors=tuple(factors)))
+    return Proposal(draws[::-1], terms, sum(float(table.logs) for table in buckets[-1]), work)
+
+
+def _nested(bucket: Sequence[Table]) -> list[list[Table]]:
+    """The tables in groups, largest first, each within the scope of its first member."""
+    groups: list[list[Table]] = []
+    for table in sorted(bucket, key=lambda table: -table.logs.size):
+        scope = set(table.scope)
+        home = next((group for group in groups if scope.issubset(group[0].scope)), None)
+        if home is None:
+            groups.append([table])
+        else:
+            home.append(table)
+    return groups
+
+
+class _Link:
+    """How one table ties the bucket's variable x to others, as their joint distribution under the beliefs."""
+
+    def __init__(self, table: Table, beliefs: Mapping[int, Floats]) -> None:
+        prior = np.zeros(1)
+        for variable in reversed(table.scope):
+            prior = np.add.outer(beliefs[variable], prior).ravel()
+        self.scope = table.scope
+        self.joint = relative(table.logs + prior.reshape(table.logs.shape))[0]
+        self._measure()
+
+    def drop(self, variable: int) -> None:
+        axis = self.scope.index(variable)
+        shape = self.joint.shape
+        blocks = self.joint.reshape(math.prod(shape[:axis]), shape[axis], -1)
+        self.joint = sum((blocks[:, state] for state in range(1, shape[axis])), blocks[:, 0])
+        self.joint = self.joint.reshape(shape[:axis] + shape[axis + 1 :])
+        self.scope = self.scope[:axis] + self.scope[axis + 1 :]
+        self._measure()
+
+    def conditional(self, own: Table) -> Table:
+        logs = table_of(self.scope, ratio(self.joint, self.joint.sum(axis=0))).logs
+        return Table(self.scope, (logs.reshape(len(logs), -1) - own.logs[:, None]).reshape(logs.shape))
+
+    def _measure(self) -> None:
+        """Find the information that x shares with all of the others, and with each of them given the rest."""
+        self.strength, self.given_rest = 0.0, {}
+        rows = self.joint.reshape(len(self.joint), -1)
+        running = rows.sum(axis=0).cumsum()
+        if len(self.scope) == 1 or running[-1] == 0:
+            return
+        sizes = np.array(self.joint.shape[1:])
+        count = max(1, min(_CONTEXTS, _SLAB_CELLS // (len(rows) * len(sizes) * sizes.max())))
+        # Evenly spaced points would keep step with the states of the axes; multiples of the golden ratio do not.
+        contexts = running.searchsorted(np.arange(1, count + 1) * 0.6180339887498949 % 1 * running[-1])
+        visited = rows[:, contexts] / rows[:, contexts].sum(axis=0)
+        self.strength = float(_information(visited))
+
+        strides = (rows.shape[1] // sizes.cumprod())[:, None]
+        states = np.arange(sizes.max())[:, None, None]
+        valid = states < sizes[:, None]
+        slabs = rows[:, contexts + (states * valid - contexts // strides % sizes[:, None]) * strides] * valid
+        self.given_rest = dict(zip(self.scope[1:], _information(slabs).mean(axis=-1).tolist(), strict=True))
+
+
+def _information(joint: Floats) -> Floats:
+    """The mutual information of the first two axes."""
+    joint = joint / joint.sum(axis=(0, 1))
+    apart = joint.sum(axis=0, keepdims=True) * joint.sum(axis=1, keepdims=True)
+    return np.asarray((joint * np.log((joint + 1e-100) / (apart + 1e-100))).sum(axis=(0, 1)))
+
+
+def _thin(links: Sequence[_Link], sizes: Sequence[int], leaves: float) -> set[int]:
+    """Drop variables from the links until the others span at most `leaves` cells, and give those."""
+    kept = {variable for link in links for variable in link.scope[1:]}
+    while math.prod(sizes[variable] for variable in kept) > leaves:
+        # The interaction is a sum of covariances between links, so a variable matters only as the others do.
+        strength = sum(link.strength for link in links)
+        loss = dict.fromkeys(sorted(kept), 0.0)
+        for link in links:
+            for variable, information in link.given_rest.items():
+                loss[variable] += information * (strength - link.strength + 1e-6) / math.log(sizes[variable])
+        weakest = min(loss, key=loss.__getitem__)
+        kept.remove(weakest)
+        for link in links:
+            if weakest in link.scope:
+                link.drop(weakest)
+    return kept
+
+
+def _largest(table: Table, kept: set[int]) -> Table:
+    """The table's maximum over the variables that are neither first nor kept."""
+    axes = tuple(axis for axis, variable in enumerate(table.scope) if axis and variable not in kept)
+    return Table(tuple(v for axis, v in enumerate(table.scope) if axis not in axes), table.logs.max(axis=axes))
