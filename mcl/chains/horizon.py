@@ -1,0 +1,124 @@
+"""The questions that name their steps: in n, first at n, within n, and rewards at or during steps."""
+
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from mcl.chains.chain import Chain, Start
+from mcl.chains.step import evolve
+from mcl.chains.stepping.course import Course, Tally, step_array, zeros_like
+from mcl.numerics.answer import Answer
+from mcl.numerics.arrays import Bools, Ints
+from mcl.numerics.wide import Numbers, Wide, as_floats
+
+
+def at_steps(chain: Chain, start: Start, target: Bools | None, steps: Sequence[int], avoiding: Bools | None) -> Answer:
+    """P(X(n) in target, and X(1) … X(n-1) not in avoiding)."""
+    killed = avoiding if avoiding is not None and avoiding.any() else None
+    answer = evolve(Course(chain, start, _end(chain, target), killed), steps, "each")
+    if chain.is_exact:
+        return answer
+    if target is None and killed is None:
+        numbers: Any = answer.numbers
+        return answer._replace(numbers=numbers / numbers.sum(axis=2).reshape(*numbers.shape[:2], 1))
+
+    def missed(column: int, near: Sequence[int]) -> list[Answer]:
+        outside = np.arange(len(chain)) != column if target is None else ~target
+        parts = [evolve(Course(chain, start, _end(chain, outside), killed), near, "each")]
+        if killed is not None:
+            before = [max(step - 1, 0) for step in near]
+            parts.append(evolve(Course(chain, start, _end(chain, killed), killed), before, "running"))
+        return parts
+
+    return _settled(answer, steps, missed)
+
+
+def first_passage(
+    chain: Chain, start: Start, target: Bools | None, steps: Sequence[int], avoiding: Bools | None, within: bool
+) -> Answer:
+    """P(T = n), or P(T ≤ n), where T is the first step from 1 on in the target."""
+    if target is not None:
+        return _first_passage(chain, start, target, steps, avoiding, within, 1)
+    states = np.arange(len(chain))
+    columns = [_first_passage(chain, start, states == one, steps, avoiding, within, len(chain)) for one in states]
+    like = next((column.numbers for column in columns if isinstance(column.numbers, Wide)), columns[0].numbers)
+    numbers = zeros_like(like, (*like.shape[:2], len(chain)))
+    for state, column in enumerate(columns):
+        numbers[:, :, state] = column.numbers[:, :, 0]
+    return Answer(numbers, bound=columns[0].bound)
+
+
+def reward_at(chain: Chain, start: Start, reward: Numbers | None, steps: Sequence[int]) -> Answer:
+    """E[reward(X(n))]. With no reward, the distribution."""
+    if reward is None:
+        return at_steps(chain, start, None, steps, None)
+    return _signed(chain, start, reward, steps, "each", 1)
+
+
+def reward_during(
+    chain: Chain, start: Start, reward: Numbers | None, steps: Sequence[int], discount: int | Fraction
+) -> Answer:
+    """The sum over the steps of discount^n × E[reward(X(n))]. With no reward, the visits to each state."""
+    if reward is None:
+        answer = evolve(Course(chain, start, _end(chain, None), None, discount), steps, "total")
+    else:
+        answer = _signed(chain, start, reward, steps, "total", discount)
+    return answer._replace(numbers=answer.numbers[:, 0])
+
+
+def _first_passage(
+    chain: Chain, start: Start, target: Bools, steps: Sequence[int], avoiding: Bools | None, within: bool, repeats: int
+) -> Answer:
+    killed = target if avoiding is None else target | avoiding
+
+    def ending_in(states: Bools, at: Sequence[int], tally: Tally) -> Answer:
+        return evolve(Course(chain, start, _end(chain, states), killed), at, tally, repeats)
+
+    def missed(_: int, near: Sequence[int]) -> list[Answer]:
+        if within:
+            return [ending_in(~killed, near, "each"), ending_in(killed & ~target, near, "running")]
+        return [ending_in(~target, near, "each"), ending_in(killed, [step - 1 for step in near], "running")]
+
+    answer = ending_in(target, steps, "running" if within else "each")
+    if not within and len(steps):
+        answer.numbers[:, step_array(steps) == 0] = Fraction(0) if chain.is_exact else 0.0
+    return answer if chain.is_exact else _settled(answer, steps, missed)
+
+
+def _settled(answer: Answer, steps: Sequence[int], missed: Callable[[int, Sequence[int]], list[Answer]]) -> Answer:
+    """Redo each probability near 1 as 1 minus its complement, whose zeros are exact."""
+    floats = as_floats(answer.numbers)
+    near = (np.abs(floats - 1) < max(1e-9, answer.bound or 0)) & (floats != 1)
+    for column in np.flatnonzero(near.any(axis=(0, 1))).tolist():
+        positions: Ints = np.flatnonzero(near[:, :, column].any(axis=0))
+        parts = missed(column, step_array(steps)[positions].tolist())
+        complement = np.sum([as_floats(part.numbers)[:, :, 0] for part in parts], axis=0)
+        rows, places = np.nonzero(near[:, positions, column])
+        answer.numbers[rows, positions[places], column] = 1 - complement[rows, places]
+    return answer
+
+
+def _signed(
+    chain: Chain, start: Start, reward: Numbers, steps: Sequence[int], tally: Tally, discount: int | Fraction
+) -> Answer:
+    """Gains and losses are carried apart, and meet in one subtraction."""
+
+    def part(amounts: Numbers) -> Answer:
+        states = np.flatnonzero(amounts > 0)
+        return evolve(Course(chain, start, Start(states, amounts[states]), None, discount), steps, tally)
+
+    gains = part(reward)
+    if not (reward < 0).any():
+        return gains
+    losses = part(-reward)
+    net = gains.numbers - losses.numbers
+    return Answer(net.narrowed() if isinstance(net, Wide) else net, bound=gains.bound or losses.bound)
+
+
+def _end(chain: Chain, target: Bools | None) -> Start:
+    if target is None:
+        return Start(np.arange(len(chain)))
+    states = np.flatnonzero(target)
+    return Start(states, np.ones(len(states), dtype=object if chain.is_exact else np.float64))

@@ -1,0 +1,197 @@
+"""Taking n steps: choose the cheaper way, work in doubles, and work again in Wide where they prove too short.
+
+Nothing is subtracted, so every entry keeps its relative accuracy. In doubles a positive entry is never let below a floor,
+which keeps the zeros exact and adds a known absolute error; an answer too small to bear that error is redone.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mcl.chains.stepping import dense, vectors
+from mcl.chains.stepping.course import Course, Tally, last_step, step_array, step_count, transposed, zeros_like
+from mcl.chains.stepping.squaring import by_squaring
+from mcl.errors import MclError
+from mcl.numerics.answer import Answer
+from mcl.numerics.context import limits, note, progress
+from mcl.numerics.threads import team
+from mcl.numerics.wide import SMALLEST, Numbers, Wide, as_floats
+
+_ROUNDING = 2.0**-52  # what one step, or one halving of a value, adds to its relative error
+_ACCURATE = 4_000_000  # of those, before nine digits are at risk
+_MARGIN = 2.0**40  # by which an answer must exceed the error of the floor
+_QUICK = 2e7  # a cost at which squaring is chosen outright, since it needs no compiled kernel
+
+
+class _Prices(NamedTuple):
+    """In rough nanoseconds. Only their ratios matter."""
+
+    entry: float  # of a sparse step
+    call: float  # one step's or one product's fixed cost
+    product: float  # one multiplication of a dense product
+    cell: float  # of a dense product's result
+
+
+_PRICES = {
+    "doubles": _Prices(0.7, 5e3, 0.04, 12),
+    "wide": _Prices(5, 2e4, 1.5, 60),
+    "exact": _Prices(150, 2e4, 50, 3000),
+}
+
+
+def evolve(course: Course, steps: Sequence[int], tally: Tally, repeats: int = 1) -> Answer:
+    """The course's values, indexed by start, step and end. `repeats` says how many such calls a query makes."""
+    shape = course.start.count, 1 if tally == "total" else step_count(steps), course.end.count
+    limits().check("result", math.prod(shape) * repeats, "this answer", "ask for fewer steps or states")
+    if not (step_count(steps) and len(course.start.states) and len(course.end.states)):
+        return Answer(zeros_like(course.chain.rows.data if course.chain.is_exact else np.empty(0), shape))
+    job = _Job(course, steps, tally, repeats)
+    values = job.exactly() if course.chain.is_exact else job.rounded()
+    return Answer(values if course.forward else transposed(values), bound=job.bound)
+
+
+class _Job:
+    def __init__(self, course: Course, steps: Sequence[int], tally: Tally, repeats: int) -> None:
+        self.course, self.steps, self.tally, self.repeats = course, steps, tally, repeats
+        self.last, self.size = last_step(steps), len(course.chain)
+        self.entries = len(course.chain.rows.indices) + self.size * (1 if course.chain.jump is None else 3)
+        self.work = course.sides[0].count * self.last * self.entries
+        self.bound: float | None = None
+
+    def exactly(self) -> Numbers:
+        denominator = vectors.common_denominator(self.course.chain) * self.course.discount.denominator
+        digits = min(self.last, 10**300) * math.log10(denominator)
+        # Only squaring can tell whether the denominators really grow as fast as they might.
+        if self._squares("exact", digits > limits().digits and self.size <= 64):
+            return by_squaring(self.course, self.steps, self.tally, wide=False)
+        limits().check("digits", digits, "this many exact steps", 'drop "exact"')
+        self._check_operations(self.work * math.ceil(1 + digits / 10))
+        return self._stepped(vectors.Integers(self.course), self.course.chain.rows.data)
+
+    def rounded(self) -> Numbers:
+        end, shift = self.course.end, 0
+        if end.weights is not None and (shift := int((Wide.of(end.weights) * (1 - _ROUNDING)).exponent.max())):
+            scaled = (Wide.of(end.weights) * Wide(1.0, -shift)).narrowed()
+            self.course = self.course._replace(end=end._replace(weights=scaled))
+        doubles = self._in_doubles()
+        if doubles is None:
+            return _checked(self._in_wide() * Wide(1.0, shift)).narrowed()
+        values, lift = doubles
+        smallest, largest = values.min(initial=np.inf, where=values > 0), values.max()
+        if Wide(np.array([smallest, largest]), shift - lift).out_of_range().any():
+            return Wide(values, shift - lift)
+        return np.asarray(np.ldexp(values, shift - lift))
+
+    def _in_doubles(self) -> tuple[Any, int] | None:
+        """The values times 2^lift, and the lift; or None if doubles will not do."""
+        least = _least_factor(self.course)
+        if least < 2.0**-1000 or self.last >= 2**100:
+            return None
+        values: Any
+        if self._squares("doubles"):
+            floor, lift = dense.DOUBLE_FLOOR, 0
+            values = by_squaring(self.course, self.steps, self.tally, wide=False)
+        else:
+            floor, lift = 4 * SMALLEST / least, vectors.LIFT
+            with team() as each:
+                values = self._stepped(vectors.Doubles(self.course, each, self.work, floor), np.empty(0))
+        terms = 1 if self.tally == "each" else self.last + step_count(self.steps)
+        safe = floor * _MARGIN * (self.size + 1) * (self.last + 2) * terms
+        return None if ((values > 0) & (values < safe)).any() else (values, lift)
+
+    def _in_wide(self) -> Wide:
+        if self._squares("wide"):
+            return Wide.of(by_squaring(self.course, self.steps, self.tally, wide=True))
+        with team() as each:
+            return Wide.of(self._stepped(vectors.Wides(self.course, each, 3 * self.work), Wide(0.0)))
+
+    def _squares(self, kind: str, prefer: bool = False) -> bool:
+        """Whether to square rather than step. Refuses what neither can do."""
+        price, (moving, reading) = _PRICES[kind], self.course.sides
+        size, bits = self.size + 1, self.last.bit_length()
+        listed = 1 if self.tally == "total" and isinstance(self.steps, range) else step_count(self.steps)
+        height = moving.count * listed
+        cells = 6 * size * (size + height + reading.count) * (1 if kind == "doubles" else 3)
+        made = size * (
+            size * max(bits - 1, 0) + height * (bits + 2) // 2 + reading.count * bits * (self.tally != "each")
+        )
+        squaring = made * (size * price.product + price.cell) + size * size * price.cell + 8 * bits * price.call
+        stepping = moving.count * (min(self.last, 10**200) + 1) * (self.entries * price.entry + price.call)
+        prefer = prefer or self.last > _ACCURATE or squaring < (stepping if kind == "exact" else max(stepping, _QUICK))
+        fits = cells <= limits().cells and made * size * self.repeats <= limits().operations
+        if prefer and fits:
+            return True
+        self._check_operations(moving.count * self.last * (self.entries + int(price.call / price.entry)))
+        if kind != "exact" and self.last > _ACCURATE:
+            self.bound = self.last * _ROUNDING * 4
+        return False
+
+    def _check_operations(self, count: int) -> None:
+        instead = 'ask for fewer steps, or for the long run ("stationary", "longrun", or no step count)'
+        limits().check("operations", count * self.repeats, f"stepping {self.size:,} states this far", instead)
+
+    def _stepped(self, vector: vectors.Vector, like: Numbers) -> Any:
+        """Indexed by the moving side, the step and the reading side."""
+        course, tally = self.course, self.tally
+        moving, reading = course.sides
+        wanted: Any
+        if isinstance(self.steps, range):
+            wanted, order = self.steps, None
+            place = wanted.index
+        else:
+            distinct, order = np.unique(step_array(self.steps), return_inverse=True)
+            wanted = {step: position for position, step in enumerate(distinct.tolist())}
+            place = wanted.get
+        copies = None if order is None else np.bincount(order).tolist()
+        killed = None if course.killed is None else np.flatnonzero(course.killed)
+        values = zeros_like(like, (moving.count, 1 if tally == "total" else len(wanted), reading.count))
+        stride = 1 + 20_000_000 // (self.entries * (200 if course.chain.is_exact else 1) + 20_000)
+        for row, (states, weights) in enumerate(vectors.vectors_of(moving)):
+            vector.reset(states, weights)
+            total = zeros_like(like, (reading.count,))
+            for step in range(self.last + 1):
+                if step % stride == 0:
+                    progress("stepping", (row + step / (self.last + 1)) / moving.count)
+                if step > 1 and killed is not None:
+                    vector.kill(killed)
+                if step:
+                    vector.step()
+                if tally == "running" and step:
+                    total += vector.read()
+                if step not in wanted:
+                    continue
+                if tally == "total":
+                    total += vector.read() if copies is None else vector.read() * copies[place(step)]
+                else:
+                    values[row, place(step)] = vector.read() if tally == "each" else total
+            if tally == "total":
+                values[row, 0] = total
+        return values if order is None or tally == "total" else values[:, order]
+
+
+def _least_factor(course: Course) -> float:
+    """The smallest number by which a step or a reading multiplies an entry; 0 if that is beyond a double."""
+
+    def least(numbers: Numbers | None) -> float:
+        if numbers is None:
+            return 1.0
+        return 0.0 if isinstance(numbers, Wide) else float(as_floats(numbers).min(initial=1.0, where=numbers > 0))
+
+    chain = course.chain
+    step = chain.remember("least", lambda: min(least(chain.rows.data), math.prod(map(least, chain.jump or ()))))
+    leak = float(1 - course.discount) if course.discount != 1 else 1.0
+    return min(step * float(course.discount), leak, least(course.start.weights), least(course.end.weights))
+
+
+def _checked(values: Wide) -> Wide:
+    lowest = values.exponent.min(initial=0, where=values.mantissa != 0)
+    if lowest < dense.WIDE_FLOOR // 2:
+        raise MclError(
+            "this answer holds a positive value below 10^-(4×10^16), which mcl cannot represent",
+            'ask for fewer steps, or for the limit with "stationary … from" or "absorb"',
+        )
+    if lowest < -_ACCURATE:
+        note("of a value below 1e-1200000, nine digits of the logarithm are right, but not of the value")
+    return values

@@ -1,0 +1,172 @@
+"""One step of a vector, y = A x, over pieces of A's rows; and the dense product of Wide matrices.
+
+A piece whose columns all lie outside `span`, the hull of what the vector has ever reached, is skipped.
+"""
+
+import math
+
+import numpy as np
+
+from mcl.numerics.arrays import Array, Floats, Ints
+from mcl.numerics.kernel import inlined, kernel
+
+# The columns of the table of pieces. In an ALIKE piece each row is the row before it, moved one column on.
+FIRST, STOP, LOWEST, HIGHEST, ALIKE = range(5)
+SHORTEST_RUN = 16
+LONGEST_PIECE = 1024  # rows: the piece of y stays in the first-level cache between passes
+NO_EXPONENT = -(2**60)
+_HALVES = np.append(0.5 ** np.arange(127), 0.0)
+
+
+@kernel
+def transpose(indptr: Ints, indices: Ints, free: Ints, sources: Ints, order: Ints) -> None:
+    """Counting sort of the entries by column. `free` starts as the first slot of each column."""
+    for row in range(len(indptr) - 1):
+        for entry in range(indptr[row], indptr[row + 1]):
+            slot = free[indices[entry]]
+            free[indices[entry]] = slot + 1
+            sources[slot] = row
+            order[slot] = entry
+
+
+@inlined
+def _run_end(indptr: Ints, indices: Ints, data: Floats, first: int) -> int:
+    """The end of the run of alike rows that starts at `first`."""
+    width = indptr[first + 1] - indptr[first]
+    stop, most = first + 1, min(len(indptr) - 1, first + LONGEST_PIECE)
+    alike = True
+    while alike and stop < most and indptr[stop + 1] - indptr[stop] == width:
+        for entry in range(indptr[stop], indptr[stop + 1]):
+            if indices[entry] != indices[entry - width] + 1 or data[entry] != data[entry - width]:
+                alike = False
+                break
+        stop += alike
+    return stop
+
+
+@kernel
+def cut_pieces(indptr: Ints, indices: Ints, data: Floats, pieces: Ints) -> int:
+    """Fill the table of pieces, and return their number."""
+    count, row = 0, 0
+    while row < len(indptr) - 1:
+        stop = _run_end(indptr, indices, data, row)
+        alike = stop - row >= SHORTEST_RUN
+        if alike or count == 0 or pieces[count - 1, ALIKE] or row - pieces[count - 1, FIRST] >= LONGEST_PIECE // 4:
+            pieces[count, FIRST], pieces[count, ALIKE] = row, alike
+            pieces[count, LOWEST], pieces[count, HIGHEST] = len(indptr), -1
+            count += 1
+        pieces[count - 1, STOP] = stop
+        if indptr[row] < indptr[stop]:
+            pieces[count - 1, LOWEST] = min(pieces[count - 1, LOWEST], indices[indptr[row]])
+            pieces[count - 1, HIGHEST] = max(pieces[count - 1, HIGHEST], indices[indptr[stop] - 1])
+        row = stop
+    return count
+
+
+@inlined
+def _widen(y: Floats, first: int, stop: int, span: Ints) -> None:
+    for row in range(first, min(stop, span[0])):
+        if y[row] != 0:
+            span[0] = row
+            break
+    for row in range(stop - 1, max(first, span[1]) - 1, -1):
+        if y[row] != 0:
+            span[1] = row + 1
+            break
+
+
+@kernel
+def step_doubles(
+    indptr: Ints,
+    indices: Array,
+    data: Floats,
+    spread: Floats,
+    pieces: Ints,
+    span: Ints,
+    x: Floats,
+    y: Floats,
+    hub: float,
+    factor: float,
+    floor: float,
+) -> None:
+    """y = (A x + hub × spread) × factor, with every positive entry raised to at least `floor`."""
+    low, high = span[0], span[1]
+    for piece in range(len(pieces)):
+        if len(spread) == 0 and (pieces[piece, HIGHEST] < low or pieces[piece, LOWEST] >= high):
+            continue
+        first, stop = pieces[piece, FIRST], pieces[piece, STOP]
+        out = y[first:stop]
+        # Indexing views from 0 spares the test for a negative index, which would stop these loops from vectorising.
+        if pieces[piece, ALIKE]:
+            for i in range(len(out)):
+                out[i] = 0.0
+            for entry in range(indptr[first], indptr[first + 1]):
+                weight, source = data[entry], x[indices[entry] :]
+                for i in range(len(out)):
+                    out[i] += weight * source[i]
+        else:
+            bounds = indptr[first : stop + 1]
+            for i in range(len(out)):
+                total = 0.0
+                for slot in range(np.uint64(bounds[i]), np.uint64(bounds[i + 1])):
+                    total += data[slot] * x[indices[slot]]
+                out[i] = total
+        if len(spread):
+            shares = spread[first:stop]
+            for i in range(len(out)):
+                out[i] += hub * shares[i]
+        for i in range(len(out)):
+            value = out[i] * factor
+            out[i] = floor if 0.0 < value < floor else value
+        _widen(y, first, stop, span)
+
+
+@kernel
+def step_wide(
+    indptr: Ints,
+    indices: Array,
+    data: tuple[Floats, Ints],
+    spread: tuple[Floats, Ints],
+    pieces: Ints,
+    span: Ints,
+    x: tuple[Floats, Ints],
+    y: tuple[Floats, Ints],
+    hub: tuple[float, int],
+) -> None:
+    """y = A x + hub × spread, where each number is a mantissa and an exponent."""
+    low, high = span[0], span[1]
+    damped = len(spread[0]) > 0
+    for piece in range(len(pieces)):
+        if not damped and (pieces[piece, HIGHEST] < low or pieces[piece, LOWEST] >= high):
+            continue
+        for row in range(pieces[piece, FIRST], pieces[piece, STOP]):
+            jumped = hub[1] + spread[1][row] if damped else NO_EXPONENT
+            top = jumped
+            for entry in range(indptr[row], indptr[row + 1]):
+                top = max(top, data[1][entry] + x[1][indices[entry]])
+            total = hub[0] * spread[0][row] * _HALVES[min(top - jumped, 127)] if damped else 0.0
+            for entry in range(indptr[row], indptr[row + 1]):
+                column = indices[entry]
+                total += data[0][entry] * x[0][column] * _HALVES[min(top - data[1][entry] - x[1][column], 127)]
+            mantissa, shift = math.frexp(total)
+            y[0][row] = mantissa
+            y[1][row] = top + shift if total > 0 else NO_EXPONENT
+        _widen(y[0], pieces[piece, FIRST], pieces[piece, STOP], span)
+
+
+@kernel
+def multiply_wide(a: tuple[Floats, Ints], b: tuple[Floats, Ints], totals: Floats, tops: Ints) -> None:
+    """totals × 2^tops = a @ b. They start as 0 and NO_EXPONENT."""
+    for row in range(len(totals)):
+        total, top = totals[row], tops[row]
+        for inner in range(len(b[0])):
+            if a[0][row, inner] != 0:
+                exponent, exponents = a[1][row, inner], b[1][inner]
+                for i in range(len(top)):
+                    top[i] = max(top[i], exponent + exponents[i])
+        for inner in range(len(b[0])):
+            if a[0][row, inner] != 0:
+                mantissa, mantissas = a[0][row, inner], b[0][inner]
+                exponent, exponents = a[1][row, inner], b[1][inner]
+                for i in range(len(top)):
+                    total[i] += mantissa * mantissas[i] * _HALVES[np.uint64(min(top[i] - exponent - exponents[i], 127))]

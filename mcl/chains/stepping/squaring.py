@@ -1,0 +1,124 @@
+"""value(n) by repeated squaring. Killed and discounted mass goes to one more state, so the matrix stays stochastic."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from mcl.chains.chain import Start
+from mcl.chains.stepping.course import Course, Tally, step_array, step_count, transposed, zeros_like
+from mcl.chains.stepping.dense import dense_matrix, from_flint, stochastic, times, to_flint
+from mcl.numerics.arrays import Array
+from mcl.numerics.context import limits, progress
+from mcl.numerics.wide import Numbers, Wide, as_floats
+
+_GROWING = 300  # digits: entries that have grown this long go on doubling, unlike those of a matrix with P³ = P
+
+
+def by_squaring(course: Course, steps: Sequence[int], tally: Tally, wide: bool) -> Numbers:
+    """Indexed by the moving side, the step and the reading side."""
+    values = _Squaring(course, wide).values(steps, tally)
+    return np.asarray(np.frompyfunc(from_flint, 1, 1)(values)) if course.chain.is_exact else values
+
+
+class _Squaring:
+    def __init__(self, course: Course, wide: bool) -> None:
+        self.forward, self.exact = course.forward, course.chain.is_exact
+        size = len(course.chain)
+        matrix = dense_matrix(course.chain, 1, wide)
+        if course.discount != 1:
+            shares: Any = np.array([course.discount, 1 - course.discount], dtype=object)
+            shares = shares if self.exact else Wide.of(shares) if wide else as_floats(shares)
+            matrix = matrix * shares[0]
+            matrix[:, size] = shares[1]
+        matrix[size, size] = 1
+        moving, reading = (self._converted(_rows_of(side, matrix)) for side in course.sides)
+        self.initial, self.reader = moving, transposed(reading)
+        self.first = times(moving, self._facing(self._converted(matrix)))
+        if course.killed is not None:
+            killed = np.flatnonzero(course.killed)
+            if self.forward:
+                matrix[killed] = matrix[size]
+            else:
+                matrix[:, size] = matrix[:, size] + matrix[:, killed].sum(axis=1)
+                matrix[:, killed] = 0
+        self.matrix = self._converted(matrix)
+
+    def values(self, steps: Sequence[int], tally: Tally) -> Numbers:
+        if tally == "total" and isinstance(steps, range):
+            return self._range_total(steps if steps.step > 0 else steps[::-1])
+        counts = step_array(steps)
+        if tally == "running":
+            return self._sums(self.first, self.matrix, counts)
+        moved = self._moved(self.first, self.matrix, np.maximum(counts - 1, 0))
+        moved[:, counts == 0] = self.initial.reshape(len(moved), 1, -1)
+        values: Numbers = _block_times(moved, self.reader)
+        return values.sum(axis=1).reshape(len(moved), 1, -1) if tally == "total" else values
+
+    def _range_total(self, steps: range) -> Any:
+        if steps[0] == 0:
+            head: Any = self.values([0], "each")
+            return head + self._range_total(steps[1:]) if steps[1:] else head
+        stride = self.matrix
+        if steps.step > 1:
+            rest = self._moved(self._facing(stride), stride, step_array([steps.step - 1]))[:, 0]
+            stride = stochastic(self._facing(rest))
+        first = self._moved(self.first, self.matrix, step_array([steps[0] - 1]))[:, 0]
+        return self._sums(first, stride, step_array([step_count(steps)]))
+
+    def _moved(self, vectors: Any, matrix: Any, counts: Array) -> Any:
+        """vectors · matrix^count, for all the counts at once."""
+        moved = _repeated(vectors, len(counts))
+        for chosen, power in self._powers(matrix, counts):
+            if len(chosen):
+                moved[:, chosen] = _block_times(moved[:, chosen], power)
+        return moved
+
+    def _sums(self, vectors: Any, matrix: Any, counts: Array) -> Any:
+        """vectors · (the sum of matrix^j for j < count) · reader, for all the counts at once."""
+        moved, summed = _repeated(vectors, len(counts)), self.reader
+        sums = self._converted(zeros_like(summed, (len(vectors), len(counts), summed.shape[1])))
+        for chosen, power in self._powers(matrix, counts):
+            if len(chosen):
+                block = moved[:, chosen]
+                sums[:, chosen] = sums[:, chosen] + _block_times(block, summed)
+                moved[:, chosen] = _block_times(block, power)
+            summed = summed + times(power, summed)
+        return sums
+
+    def _powers(self, matrix: Any, counts: Array) -> Iterator[tuple[Array, Any]]:
+        """For each bit, the counts that have it and the matrix to its power of two."""
+        largest = int(counts.max())
+        for bit in range(largest.bit_length()):
+            if bit:
+                progress("squaring the matrix", bit / largest.bit_length())
+                matrix = stochastic(times(matrix, matrix))
+            if self.exact:
+                digits = math.ceil(max(int(entry.q).bit_length() for entry in matrix.flat) * math.log10(2))
+                if digits > _GROWING:
+                    limits().check("digits", digits * (largest >> bit), "this many exact steps", 'drop "exact"')
+            yield np.flatnonzero((counts >> bit) & 1), self._facing(matrix)
+
+    def _facing(self, matrix: Any) -> Any:
+        return matrix if self.forward else transposed(matrix)
+
+    def _converted(self, numbers: Any) -> Any:
+        return to_flint(numbers) if self.exact else numbers
+
+
+def _rows_of(side: Start, matrix: Any) -> Any:
+    rows = zeros_like(matrix, (side.count, len(matrix)))
+    if side.weights is None:
+        rows[np.arange(side.count), side.states] = 1
+    else:
+        rows[0, side.states] = side.weights
+    return rows
+
+
+def _repeated(vectors: Any, count: int) -> Any:
+    return vectors.reshape(len(vectors), 1, -1)[:, np.zeros(count, dtype=np.intp)]
+
+
+def _block_times(block: Any, matrix: Any) -> Any:
+    return times(block.reshape(-1, len(matrix)), matrix).reshape(*block.shape[:2], -1)

@@ -1,0 +1,150 @@
+import math
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+from mcl.chains import horizon, step
+from mcl.chains.chain import Chain, Start
+from mcl.chains.rows import Rows
+from mcl.chains.stepping import vectors
+from mcl.errors import LimitError, MclError
+from mcl.numerics.context import Context, using
+from mcl.numerics.wide import Wide, as_floats
+from tests.chains.step_reference import (
+    KINDS,
+    assert_close,
+    chains_of,
+    distributions,
+    fractions,
+    random_chain,
+    random_start,
+    rounded,
+)
+
+HALF, QUARTER = Fraction(1, 2), Fraction(1, 4)
+WEATHER = [[0, HALF, HALF], [QUARTER, HALF, QUARTER], [QUARTER, QUARTER, HALF]]
+STEPS = [range(8), range(7, 0, -3), [5, 0, 2, 5], [1], [0], range(2, 8, 2)]
+
+
+@pytest.fixture(params=["stepping", "squaring"])
+def either_way(request, monkeypatch):
+    monkeypatch.setattr(step._Job, "_squares", lambda *_: request.param == "squaring")
+
+
+def at(state):
+    return Start(np.array([state]))
+
+
+def line(size, up=0.5):
+    states = np.arange(size)
+    targets = np.concatenate([np.minimum(states + 1, size - 1), np.maximum(states - 1, 0)])
+    return Chain(Rows.from_edges(size, np.tile(states, 2), targets, np.repeat([up, 1 - up], size)))
+
+
+def check(computed, exact, truth, scale=None):
+    assert exact.numbers.shape == truth.shape
+    assert (exact.numbers == truth).all()
+    assert_close(computed.numbers, truth, scale)
+
+
+@pytest.mark.usefixtures("either_way")
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("seed", range(6))
+def test_every_query_agrees_with_fractions(kind, seed):
+    rng = np.random.default_rng([seed, KINDS.index(kind)])
+    chain, exact, matrix = random_chain(kind, rng)
+    size, steps = len(chain), STEPS[seed]
+    start, exact_start, rows = random_start(size, rng)
+    avoiding = rng.random(size) < 0.3 if rng.random() < 0.6 else None
+    for target in (rng.random(size) < 0.5, None):
+        sets = np.eye(size, dtype=bool) if target is None else target[None]
+        truth = (distributions(matrix, rows, 7, avoiding) @ sets.T.astype(object))[:, steps]
+        computed = horizon.at_steps(chain, start, target, steps, avoiding)
+        check(computed, horizon.at_steps(exact, exact_start, target, steps, avoiding), truth)
+        assert (as_floats(computed.numbers)[truth == 1] == 1).all()
+        stops = sets if avoiding is None else sets | avoiding
+        first = [distributions(matrix, rows, 7, s) @ b.astype(object) for s, b in zip(stops, sets, strict=True)]
+        first = np.stack(first, axis=2)
+        first[:, 0] = 0
+        for within in (False, True):
+            truth = (first.cumsum(axis=1) if within else first)[:, steps]
+            computed = horizon.first_passage(chain, start, target, steps, avoiding, within)
+            check(computed, horizon.first_passage(exact, exact_start, target, steps, avoiding, within), truth)
+            assert (as_floats(computed.numbers)[truth == 1] == 1).all()
+
+    reward = fractions(rng.integers(-3, 9, size).tolist()) * Fraction(10) ** int(rng.choice([0, 300, -500]))
+    mass = distributions(matrix, rows, 7)
+    check(
+        horizon.reward_at(chain, start, rounded(reward), steps),
+        horizon.reward_at(exact, exact_start, reward, steps),
+        (mass @ reward[:, None])[:, steps],
+        (mass @ abs(reward)[:, None])[:, steps],
+    )
+    for discount in (1, Fraction(9, 10)):
+        visits = sum(mass[:, n] * discount**n for n in steps)
+        check(
+            horizon.reward_during(chain, start, None, steps, discount),
+            horizon.reward_during(exact, exact_start, None, steps, discount),
+            visits,
+        )
+        check(
+            horizon.reward_during(chain, start, rounded(reward), steps, discount),
+            horizon.reward_during(exact, exact_start, reward, steps, discount),
+            visits @ reward[:, None],
+            visits @ abs(reward)[:, None],
+        )
+
+
+@pytest.mark.usefixtures("either_way")
+def test_a_value_too_small_for_a_double_is_not_zero():
+    chain, _ = chains_of([[HALF, HALF], [0, 1]])
+    found = horizon.at_steps(chain, at(0), None, [2000, 3], None).numbers
+    assert_close(found, [[[HALF**2000, 1 - HALF**2000], [HALF**3, 1 - HALF**3]]])
+
+
+def test_huge_step_counts():
+    weather, _ = chains_of(WEATHER)
+    sun = np.array([True, False, False])
+    assert_close(horizon.at_steps(weather, at(1), None, [10**18, 10**40], None).numbers, [[[0.2, 0.4, 0.4]] * 2])
+    assert horizon.first_passage(weather, at(1), sun, [10**18], None, True).numbers.item() == 1
+    assert_close(horizon.reward_during(weather, at(1), sun * 1.0, range(10**30), 1).numbers, [[2e29]])
+    assert_close(horizon.reward_during(weather, at(1), np.ones(3), range(10**18), Fraction(9, 10)).numbers, [[10]])
+    late = horizon.first_passage(weather, at(1), sun, [10**6], None, False).numbers
+    assert late.log().item() == pytest.approx(math.log(0.25) + (10**6 - 1) * math.log(0.75), rel=1e-14)
+
+
+def test_a_slow_leak_survives_squaring():
+    leak = Fraction(1, 10**17)
+    chain, _ = chains_of([[1 - leak, leak], [0, 1]])
+    assert_close(horizon.at_steps(chain, at(0), None, [10**18], None).numbers, [[[math.exp(-10), -math.expm1(-10)]]])
+
+
+def test_exact_powers_that_do_not_grow_are_answered_and_others_refused():
+    _, square = chains_of([[0, HALF, 0, HALF], [HALF, 0, HALF, 0]] * 2)
+    assert horizon.at_steps(square, at(0), None, [10**18 + 1], None).numbers.tolist() == [[[0, HALF, 0, HALF]]]
+    with pytest.raises(LimitError, match="digits"):
+        horizon.at_steps(chains_of(WEATHER)[1], at(0), None, [10**18], None)
+
+
+def test_work_past_the_limits_is_refused():
+    with pytest.raises(LimitError, match="values in a result"):
+        horizon.at_steps(line(3), at(0), None, range(10**30), None)
+    with pytest.raises(LimitError, match="operations"):
+        horizon.at_steps(line(20_000), at(0), None, [10**400], None)
+    with pytest.raises(MclError, match="cannot represent"):
+        horizon.at_steps(chains_of([[QUARTER, 1 - QUARTER], [0, 1]])[0], at(0), None, [10**19], None)
+
+
+@pytest.mark.parametrize("steps", [700, 2400])
+def test_a_long_walk_is_binomial_to_its_far_tails_on_any_number_of_threads(steps, monkeypatch):
+    monkeypatch.setattr(vectors, "WORTH_THREADS", 4000)
+    chain, found = line(6001, 0.25), []
+    for threads in (1, 3):
+        with using(Context(threads=threads)):
+            found.append(Wide.of(horizon.at_steps(chain, at(3000), None, [steps], None).numbers)[0, 0])
+    truth = np.zeros(6001, dtype=object)
+    for ups in range(steps + 1):
+        truth[3000 - steps + 2 * ups] = Fraction(math.comb(steps, ups) * 3 ** (steps - ups), 4**steps)
+    assert_close(found[0], truth)
+    assert (found[0].mantissa == found[1].mantissa).all()
