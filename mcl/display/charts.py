@@ -157,7 +157,7 @@ def _paths(result: Result) -> Chart:
     notes = (f"the first {MOST_CURVES} of {counted(len(paths), 'run')}",) if len(paths) > MOST_CURVES else ()
     paths, labels = paths[:MOST_CURVES], None
     if paths.dtype.kind not in "iuf":
-        levels = {state: level for level, state in enumerate(dict.fromkeys(paths.ravel().tolist()))}
+        levels = {state: level for level, state in enumerate(sorted(set(paths.flat), key=str))}
         labels = list(map(str, levels))
         paths = np.fromiter(map(levels.__getitem__, paths.flat), float).reshape(paths.shape)
     steps = np.arange(paths.shape[1], dtype=float)
@@ -243,6 +243,18 @@ def thinned(curve: Curve, buckets: int, log_x: bool) -> Curve:
     ends = [first + int(at) for first, strip in strips for at in (0, strip.argmin(), strip.argmax(), len(strip) - 1)]
     kept = shown[np.unique(ends)]
     return Curve(curve.name, curve.x[kept], curve.y[kept], None if curve.error is None else curve.error[kept])
+
+
+def is_shared_scale(chart: Chart) -> bool:
+    """Whether the bars run from 0 to 1, so that panels of probabilities can be compared."""
+    return bool(chart.title) and chart.y_name == "probability" and not chart.log
+
+
+def heat_range(chart: Chart) -> tuple[float, float]:
+    """The values of the lightest and the darkest shade."""
+    assert chart.grid is not None
+    low, high = float(np.nanmin(chart.grid)), float(np.nanmax(chart.grid))
+    return low if chart.log else min(low, 0.0), high
 
 
 def pooled(grid: Floats, height: int, width: int) -> Floats:

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.ticker import MaxNLocator
 
-from mcl.display.charts import Chart, pooled, thinned
+from mcl.display.charts import Chart, heat_range, is_shared_scale, pooled, thinned
 from mcl.display.terminal import printable, shortened
 
 # Paul Tol's "bright" and "muted" colours, which stay distinct with colour blindness.
@@ -85,6 +85,8 @@ def _curves(axes: Axes, chart: Chart) -> None:
         if chart.style == "bars":
             axes.bar(x, y, yerr=error, capsize=3, ecolor=_GREY)
             axes.set_xlim(-0.6, len(x) - 0.4)
+            if is_shared_scale(chart):
+                axes.set_ylim(0, 1)
         elif chart.style == "points":
             turn = np.linspace(0, 2 * np.pi, 200)
             axes.plot(np.cos(turn), np.sin(turn), color=_GREY, linewidth=0.8, linestyle="--")
@@ -121,10 +123,13 @@ def _curves(axes: Axes, chart: Chart) -> None:
 def _heat(axes: Axes, chart: Chart) -> None:
     assert chart.grid is not None
     height, width = chart.grid.shape
+    low, high = heat_range(chart)
     image = axes.imshow(
         pooled(chart.grid, 600, 900),
         cmap="Blues",
         norm="log" if chart.log else "linear",
+        vmin=low,
+        vmax=high,
         aspect="auto",
         interpolation="nearest",
         extent=(-0.5, width - 0.5, height - 0.5, -0.5),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcl.display.charts import Chart, Curve, charts_of, pooled, thinned
+from mcl.display.charts import Chart, Curve, charts_of, heat_range, is_shared_scale, pooled, thinned
 from mcl.display.diagrams import diagram_lines
 from mcl.display.digits import estimate_text, number_text
 from mcl.display.terminal import bar, left, paint, printable, right, shortened, width_of
@@ -44,8 +44,9 @@ def _bars(chart: Chart, width: int, colour: bool, fancy: bool) -> list[str]:
     margin = max(map(width_of, names))
     room = max(10, width - margin - max(map(len, texts)) - 3)
     sizes = np.nan_to_num(np.log10(curve.y) - np.log10(np.nanmin(curve.y)) + 1 if chart.log else np.abs(curve.y))
+    full = 1 if is_shared_scale(chart) else sizes.max() or 1
     lines = []
-    for name, share, text in zip(names, (sizes / (sizes.max() or 1)).tolist(), texts, strict=True):
+    for name, share, text in zip(names, (sizes / full).tolist(), texts, strict=True):
         drawn = paint(
             bar(share, room) if fancy else "#" * round(share * room), "red" if text[:1] == "-" else "cyan", colour
         )
@@ -81,10 +82,17 @@ class _Scale(NamedTuple):
         step = next(power * factor for factor in (1, 2, 5, 10, 20) if span / (power * factor) <= most)
         step = max(step, 1) if self.labels is not None or (self.is_log and span >= 1.5) else step
         spots = [k * step for k in range(math.ceil(self.low / step - 1e-9), math.floor(self.high / step + 1e-9) + 1)]
+        if self.is_log and 0.7 <= span < 2.5:
+            powers = range(math.floor(self.low), math.floor(self.high) + 1)
+            spots = [power + math.log10(factor) for power in powers for factor in (1, 2, 5)]
+            spots = [spot for spot in spots if self.low - 1e-9 <= spot <= self.high + 1e-9]
         if self.labels is not None:
             named = [(spot, _name(self.labels[int(spot)])) for spot in spots if 0 <= spot < len(self.labels)]
         else:
-            named = [(spot, _tick(float(f"{10**spot:.3g}") if self.is_log else spot)) for spot in spots]
+            named = [
+                (spot, _tick(float(f"{10**spot:.{3 if span > 0.1 else 8}g}") if self.is_log else spot))
+                for spot in spots
+            ]
         return [((spot - self.low) / span, text) for spot, text in named]
 
 
@@ -165,7 +173,7 @@ def _bottom(
     rule, texts = [level] * columns, ""
     for share, text in ticks:
         column = min(max(round(share * (columns - 1)), 0), columns - 1)
-        start = max(0, min(margin + 2 + column - width_of(text) // 2, max(margin + 2 + columns, 30) - width_of(text)))
+        start = max(0, min(margin + 2 + column - width_of(text) // 2, max(margin + 2 + columns, 60) - width_of(text)))
         if not texts or start > width_of(texts):
             rule[column], texts = tick, left(texts, start) + text
     title = " " * (margin + 2 + max(0, columns - width_of(name)) // 2) + paint(printable(name), "dim", colour)
@@ -180,7 +188,7 @@ def _heat(chart: Chart, width: int, colour: bool, fancy: bool) -> list[str]:
     margin = max(map(width_of, names))
     grid = pooled(chart.grid, rows, width - margin - 2)
     repeat = min(8 if length <= 10 else 2, (width - margin - 2) // grid.shape[1])
-    low, high = float(np.nanmin(chart.grid)), float(np.nanmax(chart.grid))
+    low, high = heat_range(chart)
     shades = "·░▒▓█" if fancy else ".:+*#"
     shares = _Scale.around([np.array([low, high])], bool(chart.log), None).shares(grid)
     levels = np.where(np.isnan(shares), len(shades), np.rint(shares * (len(shades) - 1))).astype(int)
