@@ -1,0 +1,144 @@
+"""Syntax errors, in the user's words and never in the grammar's."""
+
+import re
+from collections.abc import Callable
+
+from mcl.errors import MclError, Source, Span, did_you_mean, listing
+from mcl.syntax.names import KEYWORDS
+from mcl.syntax.tokens import OPENERS, Feeder, Token
+
+_DECIMAL_COMMA = re.compile(r"(?<![\w.])\d+,\d+(?![\w.])")
+_QUERY_WORDS = frozenset({"prob", "time", "expect", "visits", "stay", "posterior", "absorb", "stationary", "mixing"})
+_INSTEAD = {
+    "'": 'names are quoted with "double quotes"',
+    "“”„‘’": 'use straight quotes: "',
+    "−–—": 'use the keyboard\'s minus sign, "-"',
+    "→⇒": 'write the arrow as "->"',
+    "×·": 'multiply with "*"',
+    "≤≥≠": 'write "<=", ">=" or "!="',
+    "%": 'a percentage has no space, as in 25%; for a remainder, write "mod"',
+    "&": 'write "and"',
+    "!": 'write "not"',
+    "?": 'write "a if condition else b"',
+    "\\": "a line goes on by itself after a comma, an arrow or an operator",
+    ".": "a number has a digit after its point, a range has two dots, and a file name goes in quotes",
+}
+_WORTH_NAMING = ("->", "=", ":", ",", "{", ")", "]", "}", "to", "in", "else", "at", "reached")
+
+
+class UnfinishedError(MclError):
+    """The text ends in the middle of a statement that more lines could finish."""
+
+
+def decimal_comma(span: Span) -> MclError:
+    return MclError(
+        f"{span.text} looks like a number with a decimal comma",
+        f"write {span.text.replace(',', '.')}, or put a space after the comma if these are two things",
+        span,
+    )
+
+
+def find_decimal_comma(span: Span) -> MclError | None:
+    """The error for the first thing within a span that looks like `0,75`."""
+    text = span.source.text
+    if found := _DECIMAL_COMMA.search(text, span.start, span.end):
+        return decimal_comma(Span(span.source, *found.span(), span.line + text.count("\n", span.start, found.start())))
+    return None
+
+
+def bad_character(source: Source, position: int) -> MclError:
+    character = source.text[position]
+    span = Span(source, position, position + 1, source.text.count("\n", 0, position) + 1)
+    if character == '"':
+        return MclError("this quote is never closed", 'end the name with " on the same line', span)
+    shown = f'"{character}"' if character.isprintable() else f"the character U+{ord(character):04X}"
+    instead = next((way for characters, way in _INSTEAD.items() if character in characters), None)
+    return MclError(f"{shown} has no meaning here", instead or "a name that holds it goes in quotes", span)
+
+
+def not_a_name(token: Token) -> MclError:
+    offset = next(end for end in range(len(token.text)) if not token.text[: end + 1].isidentifier())
+    return bad_character(token.span.source, token.span.start + offset)
+
+
+def unexpected(feeder: Feeder, kind_of: dict[str, str]) -> MclError:
+    """Why the parser cannot take the feeder's current token. `kind_of` gives the token type of each word and sign."""
+    tokens, position = feeder.tokens, feeder.position
+    token = tokens[position]
+    first = position
+    while first and tokens[first - 1].type != "END":
+        first -= 1
+    line = tokens[first:position]
+
+    def fits(text: str) -> bool:
+        return feeder.accepts(kind_of[text])
+
+    for nearby in (token, *line[-1:]):
+        if nearby.type == "NAME" and not nearby.text.isidentifier():
+            return not_a_name(nearby)
+    nearby_span = tokens[max(position - 3, first)].span.through(tokens[min(position + 1, len(tokens) - 1)].span)
+    if comma := find_decimal_comma(nearby_span):
+        return comma
+    if token.type == "$END" and feeder.open:
+        opener = feeder.open[-1][0]
+        return UnfinishedError(f'this "{opener.text}" is never closed', f'add "{OPENERS[opener.text]}"', opener.span)
+    if len(line) > 1 and line[-1].type == "NAME" and fits("=") and not fits("{") and line[-2].text != "let":
+        return _not_an_option(line[-1], line)
+
+    wanted = [f'"{text}"' for text in _WORTH_NAMING if fits(text)]
+    if feeder.accepts("NAME") and not feeder.accepts("END"):
+        wanted = ["a value" if feeder.accepts("NUMBER") and fits("(") else "a name", *(['"->"'] if fits("->") else [])]
+        wanted = wanted if line[-1:] and not fits("^") else [f'"{text}"' for text in _WORTH_NAMING if fits(text)]
+    elif feeder.accepts("END"):
+        wanted = [*(['","'] if fits(",") else []), "the end of the line"]
+    expected = f"expected {listing(wanted, last='or')}" if wanted else None
+    if token.type in ("END", "$END"):
+        span = (line[-1] if line else token).span
+        error = UnfinishedError if token.type == "$END" else MclError
+        return error(f'the statement ends too soon, after "{span.text}"', _advice(line, token, fits) or expected, span)
+    if feeder.open and not feeder.open[-1][1] and feeder.open[-1][0].span.line < token.span.line:
+        opener = feeder.open[-1][0]
+        expected = f'{expected}; is the "{opener.text}" on line {opener.span.line} closed?'
+    return MclError(
+        f'"{token.text.strip(chr(34))}" does not fit here', _advice(line, token, fits) or expected, token.span
+    )
+
+
+def _not_an_option(word: Token, line: list[Token]) -> MclError:
+    clauses = ("in", "within", "first", "avoiding", "from", "during", "until", "using", "given", "longrun", "with")
+    close = did_you_mean(word.text, (*clauses, "exact", "sample", "antithetic", "weighting"))
+    if not close and any(token.text in _QUERY_WORDS for token in line):
+        close = "is a comma or an operator missing before it? An option is written NAME=VALUE"
+    return MclError(f'"{word.text}" does not fit here', close or f'expected "=" after {word.text}', word.span)
+
+
+def _advice(line: list[Token], token: Token, fits: Callable[[str], bool]) -> str | None:
+    """The likely slip, for those that people often make."""
+    if not line:
+        return (
+            "to go on from the line above, end that line with the comma or the operator"
+            if token.text in ",+*/|"
+            else None
+        )
+    first, last = line[0], line[-1]
+    pair = last.text + token.text if last.span.end == token.span.start else ""
+    if slip := {"**": 'write "^" for a power', "=>": 'write the arrow as "->"', "||": 'write "or"'}.get(pair):
+        return slip
+    if token.text == "//":
+        return 'a comment starts with "#"'
+    if len(line) == 1 and first.type == "NAME" and first.text not in KEYWORDS:
+        return f"to define it, write let {first.text} = …" if token.text == "=" else did_you_mean(first.text, KEYWORDS)
+    if token.text == "=" and fits("=="):
+        return 'to compare, write "=="'
+    if token.text == "==" and fits("="):
+        return 'write a single "=" here'
+    if last.type == "NUMBER" and token.type == "NAME" and pair:
+        return f'write {last.text} * {token.text} for a product, or "{pair}" in quotes for a name'
+    demoted = any(word.type == "NAME" and word.text in _QUERY_WORDS for word in line[-2:])
+    if demoted or (token.text in ("<", "<=", ">", ">=", "==") and any(word.text in _QUERY_WORDS for word in line)):
+        return "inside an expression a query goes in parentheses, and a condition inside a query goes in braces"
+    if token.type == "NAME" and (close := did_you_mean(token.text, (word for word in KEYWORDS if fits(word)))):
+        return close
+    if last.text in KEYWORDS and last.type != "NAME" and token.text in ("->", "--", ":", "=", ","):
+        return f'{last.text} is a word of the language here; as a name, write "{last.text}" in quotes'
+    return None

@@ -1,0 +1,71 @@
+"""Text to statements."""
+
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from lark import Lark, UnexpectedCharacters
+from platformdirs import user_cache_path
+
+from mcl.errors import MclError, Source
+from mcl.numerics.context import limits
+from mcl.syntax import mistakes, tree
+from mcl.syntax.builder import Builder
+from mcl.syntax.tokens import Feeder, tokens_of
+
+GRAMMAR = Path(__file__).parent.parent / "mcl.lark"
+SETTINGS: dict[str, Any] = {
+    "parser": "lalr",
+    "lexer": "basic",
+    "start": "script",
+    "keep_all_tokens": True,
+    "maybe_placeholders": False,
+}
+
+
+@cache
+def _lark() -> Lark:
+    # The tables are a pickle, so they live in a private folder. Lark rebuilds them when they are stale or unreadable.
+    folder = user_cache_path("mcl")
+    with suppress(OSError):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    tables = str(folder / "parser.pickle")
+    return Lark(GRAMMAR.read_text(encoding="utf-8"), cache=tables, transformer=Builder(), **SETTINGS)
+
+
+def parse(text: str, name: str = "<script>") -> tuple[tree.Statement, ...]:
+    return parse_source(source_of(text, name))
+
+
+def source_of(text: str, name: str) -> Source:
+    return Source(name, text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def parse_source(source: Source) -> tuple[tree.Statement, ...]:
+    parser: Any = _lark().parse_interactive(source.text)
+    state = parser.parser_state
+    try:
+        feeder = Feeder(tokens_of(parser.lexer_thread.lex(state), source), state)
+    except UnexpectedCharacters as fault:
+        raise mistakes.bad_character(source, fault.pos_in_stream or 0) from None
+    statements: tuple[tree.Statement, ...] = ()
+    for token in feeder:
+        if not feeder.accepts("END" if token.type == "$END" else token.type) or (token.type == "$END" and feeder.open):
+            raise mistakes.unexpected(feeder, {kind.pattern.value: kind.name for kind in _lark().terminals})
+        if len(feeder.open) > limits().nesting:
+            try:
+                limits().check("nesting", len(feeder.open), "this expression")
+            except MclError as fault:
+                raise fault.at(token.span) from None
+        statements = state.feed_token(token, token.type == "$END")
+    return statements
+
+
+def is_unfinished(text: str) -> bool:
+    """Whether the text stops inside brackets, or on a line that goes on."""
+    try:
+        parse(text + "\n")
+    except MclError as fault:
+        return isinstance(fault, mistakes.UnfinishedError)
+    return False
