@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcl.networks.inference import possible_states, propagated, ratio, weight
+from mcl.networks.inference import possible_states, probability, propagated
 from mcl.networks.junction.layout import FATE, LEFT, MAXIMISED, PLACE, RIGHT, SUMMED
 from mcl.networks.junction.run import Cells
 from mcl.networks.network import Finding, Network
@@ -27,11 +27,14 @@ def explain(
     fates = np.full(len(network), SUMMED, np.int64)
     fates[list(nodes)] = MAXIMISED
     cells = propagated(network, evidence, nodes, fates, exact)
-    chosen, best = _trace_back(cells), cells.total()
+    chosen = _trace_back(cells)
     states = {node: int(possible_states(network, cells.problem, node)[chosen.get(node, 0)]) for node in nodes}
     del cells
-    share = ratio(best, weight(network, evidence, exact))
-    return Explanation(states, share if exact or isinstance(share, Wide) else np.asarray(np.minimum(share, 1.0)))
+    event = [
+        Finding(node, np.eye(1, network.sizes[node], state, object if exact else float)[0], "")
+        for node, state in states.items()
+    ]
+    return Explanation(states, probability(network, event, evidence, exact))
 
 
 def _trace_back(cells: Cells) -> dict[int, int]:

@@ -18,7 +18,7 @@ from mcl.numerics.arrays import Array, Ints
 from mcl.numerics.context import limits, progress
 from mcl.numerics.wide import Numbers, Wide, sum_by
 
-__all__ = ["TooWide", "joint", "possible_states", "posteriors", "probability", "propagated", "ratio", "weight"]
+__all__ = ["TooWide", "joint", "possible_states", "posteriors", "probability", "propagated"]
 
 
 def posteriors(network: Network, evidence: Sequence[Finding], exact: bool = False) -> Numbers:
@@ -66,14 +66,16 @@ def probability(
     """P(event | evidence). An intervention is part of the condition, wherever it is listed."""
     given = [*evidence, *(finding for finding in event if finding.intervention)]
     asked = [finding for finding in event if not finding.intervention]
-    whole = weight(network, given, exact)
+    whole = _weight(network, given, exact)
     if whole is None:
         raise _impossible(network, given, exact)
-    part = weight(network, given + asked, exact)
+    part = _weight(network, given + asked, exact)
     if part is None:
         return _zeros(1, exact).reshape(())
-    share = ratio(part, whole)
-    if exact or isinstance(share, Wide) or not 0 < abs(share - 1) < 1e-9:
+    if isinstance(part, Fraction):
+        return np.array(part / whole, dtype=object)
+    share = (part / whole).narrowed()
+    if isinstance(share, Wide) or not 0 < abs(share - 1) < 1e-9:
         return share
     # The two sums round differently, so whether the event is certain is decided by whether it can fail.
     if any(np.any((finding.likelihood != 0) & (finding.likelihood != 1)) for finding in asked):
@@ -82,19 +84,13 @@ def probability(
     return np.ones(()) if share > 1 or all(_is_impossible(network, each, exact) for each in failures) else share
 
 
-def weight(network: Network, evidence: Sequence[Finding], exact: bool) -> Fraction | Wide | None:
+def _weight(network: Network, evidence: Sequence[Finding], exact: bool) -> Fraction | Wide | None:
     """The probability of the evidence, or None where that is 0."""
     problem = reduced(network, evidence, (), exact)
     if problem is None:
         return None
     cells = run_plan(problem, plan_for(network, problem, np.zeros(len(network), np.int64)))
     return None if cells.is_zero() else cells.total()
-
-
-def ratio(part: Any, whole: Any) -> Numbers:
-    """The quotient of two weights, as a 0-d answer."""
-    share = part / whole
-    return share.narrowed() if isinstance(share, Wide) else np.array(share, dtype=object)
 
 
 def propagated(
@@ -133,8 +129,9 @@ def _impossible(network: Network, evidence: Sequence[Finding], exact: bool) -> M
 
 def _is_impossible(network: Network, evidence: Sequence[Finding], exact: bool) -> bool:
     """Whether the evidence is proved impossible. Fewer findings can make a wider tree, which proves nothing."""
+    progress("checking that the evidence is possible")
     try:
-        return weight(network, evidence, exact) is None
+        return _weight(network, evidence, exact) is None
     except TooWide:
         return False
 

@@ -13,8 +13,9 @@ from mcl.numerics.kernel import inlined, kernel
 WEIGHTED_FILL, FILL, FILL_PER_NEIGHBOUR, CLIQUE_SIZE, AS_DECLARED = RULES = range(5)
 
 CELLS_PER_STEP = 25  # the search takes one step for this many cells of the best order's cliques
+STEPS_PER_PASS = 3000  # what starting a pass is worth
 MOST_STEPS = 100_000_000
-HOPELESS = 1e13  # cells; a search that is still above this after a few rounds gives up
+HOPELESS = 1e12  # cells; a search that is still above this after a few rounds gives up
 MOST_NEIGHBOURS = 64  # a larger clique can never be computed, so its fill edges are not worth recording
 
 _LATER = 1e30  # above any score, so that a later stage waits for the earlier ones
@@ -25,19 +26,24 @@ class Order(NamedTuple):
     cost: float  # cells in all the cliques
 
 
-def find_order(problem: Problem, stages: Ints | None = None, most_steps: float = MOST_STEPS) -> Order:
+def find_order(
+    problem: Problem, stages: Ints | None = None, most_steps: float = MOST_STEPS, bound: float = np.inf
+) -> Order:
     """A cheap order, in which nodes of a lower stage come first. The same problem always gets the same order.
 
     The search goes on while its steps are few beside the cost of the best order, and below `most_steps`.
+    An order that costs more than `bound` is left unfinished.
     """
     passes = _Passes(problem, np.zeros(len(problem.sizes), np.int64) if stages is None else stages)
     noise = np.ones(len(problem.sizes))
-    best = passes.run(WEIGHTED_FILL, noise, np.inf)
+    best = passes.run(WEIGHTED_FILL, noise, bound)
     if best.cost < 2 * CELLS_PER_STEP * passes.steps:
         return best
     random = np.random.default_rng(0)
     best_rule, best_noise, trial = WEIGHTED_FILL, noise, 0
-    while passes.steps < min(best.cost / CELLS_PER_STEP, most_steps) and (trial < 15 or best.cost < HOPELESS):
+    while passes.steps < min(best.cost / CELLS_PER_STEP, most_steps):
+        if best.cost > HOPELESS and trial >= len(RULES) * (1 if best.cost > bound else 3):
+            break
         progress("searching for an elimination order")
         trial += 1
         if trial < len(RULES):
@@ -47,7 +53,7 @@ def find_order(problem: Problem, stages: Ints | None = None, most_steps: float =
         else:  # climb from the best so far, by changing the noise of a few nodes
             changed = random.random(len(noise)) < 0.3 * random.random()
             rule, noise = best_rule, np.where(changed, best_noise * (0.5 + random.random(len(noise))) ** 2, best_noise)
-        order = passes.run(rule, noise, best.cost)
+        order = passes.run(rule, noise, min(best.cost, bound))
         if order.cost <= best.cost:
             best, best_rule, best_noise = order, rule, noise
     return best
@@ -68,7 +74,7 @@ class _Passes:
             run = _eliminate.sized(30 * self.room)
             cost = run(sizes, scope_start, scope, self.stages, rule, noise, bound, self.room, order, tally)
             if cost >= 0:
-                self.steps += int(tally[1])
+                self.steps += STEPS_PER_PASS + int(tally[1])
                 return Order(order[: tally[0]], float(cost))
             self.room *= 4
 

@@ -14,6 +14,7 @@ from mcl.errors import MclError, listing
 from mcl.networks.network import Finding, Network
 from mcl.networks.slicing import reduce_tables
 from mcl.numerics.arrays import Array, Bools, Ints
+from mcl.numerics.context import progress
 
 
 class Problem(NamedTuple):
@@ -106,7 +107,11 @@ def at_odds(
     cuts = [f._replace(likelihood=np.ones_like(f.likelihood)) for f in evidence if f.intervention]
 
     def narrowed(suspects: list[int], test: Callable[[Sequence[Finding]], bool]) -> list[int]:
-        return _minimal(suspects, [], lambda chosen: test([*cuts, *(evidence[place] for place in chosen)]))
+        def conflict(chosen: list[int]) -> bool:
+            progress("looking for the findings at odds")
+            return test([*cuts, *(evidence[place] for place in chosen)])
+
+        return _minimal(suspects, [], conflict)
 
     suspects = list(range(len(evidence)))
     if refuted(evidence):

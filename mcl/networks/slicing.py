@@ -48,7 +48,7 @@ def reduce_tables(
     if not _propagate(offsets, start, members, table_start, parents_first, tables, role, sizes, possible):
         return -1
 
-    made = 0
+    made = scope_start[0]  # 0, but a literal would compile a second copy of each callee
     for node in parents_first:
         if role[node] == KEPT:
             family, table = members[start[node] : start[node + 1]], tables[table_start[node] : table_start[node + 1]]
@@ -68,7 +68,7 @@ def reduce_tables(
         if needed:
             owners[made] = -1
             made += 1
-    return made
+    return int(made)
 
 
 @kernel
@@ -162,8 +162,8 @@ def _slice(
         width = offsets[node + 1] - offsets[node]
         stride //= width
         if sizes[node] < width:
-            to = 0
             for block in range(blocks):
+                to = block * sizes[node] * stride
                 for state in range(width):
                     if possible[offsets[node] + state]:
                         _copy(source, (block * width + state) * stride, out, to, stride)
@@ -171,14 +171,15 @@ def _slice(
             source = out
         blocks *= sizes[node]
     if blocks == len(table):
-        _copy(table, np.int64(0), out, np.int64(0), blocks)
+        for entry in range(blocks):
+            out[entry] = table[entry]
     blocks, stride = 1, blocks
     for node in family:
         width = sizes[node]
         stride //= width
         if width == 1:
             continue
-        if node != family[-1] and _is_flat(out, blocks, width, stride):
+        if node != family[-1] and _is_flat(out[: blocks * width * stride], width, stride):
             for block in range(blocks):
                 _copy(out, block * width * stride, out, block * stride, stride)
         else:
@@ -195,10 +196,10 @@ def _copy(source: Array, at: int, target: Array, to: int, length: int) -> None:
 
 
 @kernel
-def _is_flat(values: Array, blocks: int, width: int, stride: int) -> bool:
-    """Whether an array of shape (blocks, width, stride) is constant along its middle axis."""
-    for block in range(blocks):
-        for entry in range(block * width * stride, ((block + 1) * width - 1) * stride):
+def _is_flat(values: Array, width: int, stride: int) -> bool:
+    """Whether an array of shape (-1, width, stride) is constant along its middle axis."""
+    for block in range(0, len(values), width * stride):
+        for entry in range(block, block + (width - 1) * stride):
             if values[entry] != values[entry + stride]:
                 return False
     return True

@@ -11,6 +11,7 @@ from mcl.numerics.context import progress
 
 # What setting up one more tree is worth in multiplications: once, and for each node of the network.
 WORK_PER_TREE, WORK_PER_NODE = 300_000, 3000
+EXACT_DISCOUNT = 1000  # an exact multiplication is that much dearer
 
 
 def cheaper_parts(network: Network, evidence: Sequence[Finding], whole: Plan, exact: bool) -> list[list[int]] | None:
@@ -18,7 +19,7 @@ def cheaper_parts(network: Network, evidence: Sequence[Finding], whole: Plan, ex
 
     Raises TooWide where neither fits.
     """
-    overhead = WORK_PER_TREE + WORK_PER_NODE * len(network)
+    overhead = (WORK_PER_TREE + WORK_PER_NODE * len(network)) / (EXACT_DISCOUNT if exact else 1)
     try:
         require_fit(whole.cells, whole.work, exact)
         budget = whole.work
@@ -53,7 +54,7 @@ def cheaper_parts(network: Network, evidence: Sequence[Finding], whole: Plan, ex
 def _parts(network: Network, core: Problem) -> list[list[int]]:
     """The last nodes outside the ancestors of the evidence, grouped where they hang from one node by single arcs.
 
-    The first group hangs from those ancestors themselves. The others come deepest first, which is widest first as a rule.
+    The first group hangs from those ancestors themselves. The others come deepest first, as the deepest are widest.
     """
     sizes = core.sizes.tolist()
     anchors = [-1] * len(network)

@@ -126,7 +126,7 @@ def _shape_product(
 ) -> None:
     """Give a product its nodes: all but those that no other table holds, which the step removes as it multiplies.
 
-    Sorting them by rank lays every large table out alike, so that a step walks through all three of its tables in order.
+    Sorting them by rank lays every large table out alike, so that a step walks through its three tables in order.
     """
     first = last = used[SCOPES]
     for side in range(LEFT, RIGHT + 1):

@@ -51,7 +51,7 @@ def plan_for(network: Network, problem: Problem, fates: Ints, marginals: bool = 
 
 
 def _new_plan(problem: Problem, fates: Ints, marginals: bool) -> Plan:
-    order = find_order(problem, fates)
+    order = find_order(problem, fates, bound=COUNTABLE)
     if order.cost > COUNTABLE:
         nothing = np.zeros(0, np.int64)
         return Plan(nothing, nothing, nothing, 0, order.cost, order.cost)

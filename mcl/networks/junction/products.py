@@ -43,7 +43,7 @@ def run_steps(
         done += step[WORK]
         if step[WORK] >= grain or done >= 64 * grain:
             return index
-        piece = np.int64(0)
+        piece = index - index  # 0, but a literal would compile a second copy of the callee
         _multiply(sizes, tables, scopes, step, cells, powers, zero, cells, piece, piece + 1, axes, offsets)
     return len(steps)
 

@@ -18,6 +18,7 @@ from mcl.numerics.wide import Numbers, Wide
 
 GRAIN, EXACT_GRAIN = 1 << 20, 1 << 12  # multiplications in a step that is worth cutting into pieces
 PIECES_AT_ONCE = 16
+SHORT_DIGITS = 400  # a longer integer costs as much as several
 
 
 class Cells:
@@ -84,7 +85,9 @@ class Cells:
         place, size = (int(self.plan.tables[step[OUT], column]) for column in (PLACE, SIZE))
         pieces = 2 + 2 * (int(step[WORK]) // (8 * (EXACT_GRAIN if self.exact else GRAIN)))
         # Pieces that share no entry of the outcome may run together, and so may those that have a copy each.
-        disjoint = size >= pieces * max(LARGEST_TILE, int(self.problem.sizes.max()))
+        blocks = size // max(LARGEST_TILE, int(self.problem.sizes.max()))
+        pieces = min(pieces, blocks) if blocks >= GRAIN // LARGEST_TILE else pieces
+        disjoint = blocks >= pieces
         copies = not disjoint and len(self.ranges) > 0 and step[FATE] != MAXIMISED and size <= GRAIN
 
         def work(piece: int) -> Array:
@@ -124,7 +127,9 @@ def _run_exactly(problem: Problem, plan: Plan) -> Cells:
     values = problem.values.tolist()
     factors = [values[start:end] for start, end in pairwise(problem.value_start.tolist())]
     commons = [math.lcm(*(value.denominator for value in factor)) for factor in factors]
-    limits().check("digits", sum(map(math.log10, commons)), "an exact answer from this network", 'leave out "exact"')
+    digits = sum(map(math.log10, commons))
+    limits().check("digits", digits, "an exact answer from this network", 'leave out "exact"')
+    require_fit(plan.cells * (1 + digits / SHORT_DIGITS), plan.work * (1 + digits / SHORT_DIGITS), exact=True)
     whole = [int(value * common) for factor, common in zip(factors, commons, strict=True) for value in factor]
     cells = Cells(problem, plan, np.array(whole, dtype=object))
     cells.denominator = math.prod(commons)
