@@ -1,0 +1,66 @@
+"""In which closed class a chain ends, and after how many steps."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mcl.chains.chain import Chain, Start
+from mcl.chains.solve.arithmetic import choose, indicator, narrowed, over, plus, positive, rearranged
+from mcl.chains.solve.products import into, moved, start_mass
+from mcl.chains.solve.system import Solver
+from mcl.chains.structure import closed_classes
+from mcl.numerics.answer import Answer
+from mcl.numerics.context import limits, progress
+from mcl.numerics.wide import Numbers, sum_by
+
+
+class Absorption(NamedTuple):
+    probability: Answer
+    steps: Numbers  # the mean, given that end; nan for an end that cannot happen
+
+
+def absorb(chain: Chain, start: Start) -> Absorption:
+    solver, (chances, steps) = _endings(chain, start, moments=2)
+    means = choose(positive(chances), over(steps, chances), np.nan)
+    return Absorption(solver.answer(_normalized(chances), 3), narrowed(means))
+
+
+def ending_chances(chain: Chain, start: Start) -> Answer:
+    """The probabilities alone."""
+    solver, (chances,) = _endings(chain, start, moments=1)
+    return solver.answer(_normalized(chances), 2)
+
+
+def _normalized(chances: Numbers) -> Numbers:
+    """An only end gets exactly 1."""
+    return over(chances, chances.sum(axis=1)[:, None])
+
+
+def _endings(chain: Chain, start: Start, moments: int) -> tuple[Solver, list[Numbers]]:
+    """P(end), and then E[steps; end], by start and class: solved start by start, or class by class if they are fewer."""
+    ends = closed_classes(chain)
+    limits().check("result", start.count * len(ends), "an answer for each start and closed class")
+    solver = Solver(chain, ends.of_state < 0)
+
+    def from_one_start(which: int) -> list[Numbers]:
+        mass = start_mass(chain, start, which)
+        visits = solver.left(mass)
+        arrivals = [plus(mass, moved(chain, visits))]
+        if moments > 1:
+            arrivals.append(moved(chain, solver.left(visits)))
+        return [sum_by(ends.of_state[ends.members], each[ends.members], len(ends)) for each in arrivals]
+
+    def to_one_class(which: int) -> list[Numbers]:
+        end = ends.of_state == which
+        chance = solver.right(into(chain, end))
+        values = [plus(chance, indicator(end, chance))]
+        if moments > 1:
+            values.append(solver.right(chance))
+        return [each[start.states] for each in values]
+
+    by_start = start.count <= len(ends)
+    found, count = [], min(start.count, len(ends))
+    for which in range(count):
+        progress("solving", which / count)
+        found.append(from_one_start(which) if by_start else to_one_class(which))
+    return solver, [rearranged(np.vstack if by_start else np.column_stack, lines) for lines in zip(*found, strict=True)]

@@ -1,0 +1,126 @@
+"""Where a chain spends its time in the long run. Every limit is a Cesàro mean, so periods need no special case."""
+
+import numpy as np
+
+from mcl.chains.absorption import ending_chances
+from mcl.chains.chain import Chain, Start
+from mcl.chains.solve.arithmetic import choose, indicator, narrowed, over, plus, positive, summed, times, zeros
+from mcl.chains.solve.products import into, mixed, onward, some_rows
+from mcl.chains.solve.signed import signed
+from mcl.chains.solve.system import Solver
+from mcl.chains.structure import closed_classes
+from mcl.errors import MclError
+from mcl.numerics.answer import Answer
+from mcl.numerics.arrays import Bools, Ints
+from mcl.numerics.context import limits
+from mcl.numerics.wide import Numbers, as_floats, sum_by
+
+WORTH_CHOOSING = 5000  # states, above which the stationary solve might be iterated
+
+
+def stationary(chain: Chain) -> Answer:
+    """Each closed class's own distribution on its states, and 0 on transient ones."""
+    known = chain.remember(("stationary", limits().fill, limits().operations), lambda: _stationary(chain))
+    return known._replace(numbers=known.numbers.copy())
+
+
+def shares(chain: Chain, start: Start) -> Answer:
+    """The share of time in each state."""
+    limits().check("result", start.count * len(chain), "an answer for each start and state")
+    ends, within = closed_classes(chain), stationary(chain)
+    if len(ends) == 1:
+        return within._replace(numbers=within.numbers[None][np.zeros(start.count, dtype=np.intp)])
+    chances = ending_chances(chain, start)
+    numbers = times(chances.numbers[:, ends.of_state], within.numbers[None])
+    return Answer(narrowed(numbers), bound=_joint(chances.bound, within.bound))
+
+
+def mean(chain: Chain, start: Start | None, reward: Numbers) -> Answer:
+    """A reward's mean per step."""
+    return signed(chain, start, reward, _mean)
+
+
+def class_means(chain: Chain, reward: Numbers) -> Answer:
+    """The mean per step, in each closed class, of a reward that is nowhere negative."""
+    ends, within = closed_classes(chain), stationary(chain)
+    weighted = times(within.numbers, reward)[ends.members]
+    return within._replace(numbers=sum_by(ends.of_state[ends.members], weighted, len(ends)))
+
+
+def stay(chain: Chain, start: Start | None, inside: Bools | None) -> Answer:
+    """The mean length of a spell in a set: the share of time in it, over the rate at which it is left."""
+    if inside is None:
+        share = shares(chain, _start_or_any(chain, start))
+        spells = over(indicator(np.ones(len(chain), dtype=bool), chain.rows.data), leaving := _leaving(chain))
+        lengths = choose(positive(leaving), spells, np.inf)[None]
+        return Answer(narrowed(choose(positive(share.numbers), lengths, np.nan)))
+    share = _mean(chain, start, indicator(inside, chain.rows.data))
+    rate = _mean(chain, start, choose(inside, into(chain, ~inside), 0))
+    lengths = choose(positive(rate.numbers), over(share.numbers, rate.numbers), np.inf)
+    return Answer(
+        narrowed(choose(positive(share.numbers), lengths, np.nan))[:, None], bound=_joint(share.bound, rate.bound)
+    )
+
+
+def _joint(first: float | None, second: float | None) -> float | None:
+    """The bound on a product or a quotient."""
+    total = (first or 0.0) + (second or 0.0)
+    return total / (1 - total) if total else None
+
+
+def _start_or_any(chain: Chain, start: Start | None) -> Start:
+    if start is None and (count := len(closed_classes(chain))) > 1:
+        raise MclError(
+            f"this chain has {count:,} closed classes, so the long run depends on where it starts",
+            'add "from" and a state or a distribution',
+        )
+    return start or Start(np.zeros(1, dtype=np.int64))
+
+
+def _mean(chain: Chain, start: Start | None, reward: Numbers) -> Answer:
+    start, ends = _start_or_any(chain, start), closed_classes(chain)
+    means = class_means(chain, reward)
+    if len(ends) == 1:
+        return means._replace(numbers=narrowed(means.numbers[np.zeros(start.count, dtype=np.intp)]))
+    solver = Solver(chain, ends.of_state < 0)
+    values = choose(ends.of_state >= 0, means.numbers[ends.of_state], 0)
+    values = plus(values, solver.right(onward(chain, values)))
+    return Answer(narrowed(mixed(start, values[start.states])), bound=_joint(means.bound, solver.error(1)))
+
+
+def _leaving(chain: Chain) -> Numbers:
+    """1 − P(i, i), without the subtraction."""
+    rows = chain.rows
+    linked = rows._replace(data=choose(rows.indices != rows.sources(), rows.data, 0)).totals()
+    if chain.jump is None:
+        return linked
+    chance, target = chain.jump
+    likely = as_floats(target) > 0.6  # at most one state, and the only one for which the difference could cancel
+    return plus(linked, times(chance, choose(likely, summed(choose(~likely, target, 0)), summed(target) - target)))
+
+
+def _stationary(chain: Chain) -> Answer:
+    """Shares are in proportion to the visits between one renewal and the next: a jump, or a visit to one fixed state."""
+    ends, anchors = closed_classes(chain), _anchors(chain)
+    inside = ends.of_state >= 0
+    renewed = zeros(len(chain), chain.rows.data)
+    if chain.jump and len(jumping := np.flatnonzero(inside & positive(chain.jump.chance))):
+        anchors, renewed = np.delete(anchors, ends.of_state[jumping[0]]), chain.jump.target
+    inside[anchors] = False
+    rows = some_rows(chain.rows, np.sort(anchors))
+    solver = Solver(chain, inside, jumps=False)
+    visits = solver.left(plus(renewed, sum_by(rows.indices, rows.data, len(chain))))
+    visits = plus(visits, indicator((ends.of_state >= 0) & ~inside, visits))
+    totals = sum_by(ends.of_state[ends.members], visits[ends.members], len(ends))
+    return solver.answer(over(visits, totals if len(ends) == 1 else totals[ends.of_state]), 2)
+
+
+def _anchors(chain: Chain) -> Ints:
+    """A state of each closed class. Any is as accurate, but iteration is faster with one that is often visited."""
+    ends, rows = closed_classes(chain), chain.rows
+    if len(chain) <= WORTH_CHOOSING or chain.jump or chain.is_exact:
+        return ends.members[ends.bounds[:-1]]
+    inflow = np.bincount(rows.indices, as_floats(rows.data), len(chain))[ends.members]
+    most = np.repeat(np.maximum.reduceat(inflow, ends.bounds[:-1]), np.diff(ends.bounds))
+    best = np.flatnonzero(inflow == most)
+    return ends.members[best[np.searchsorted(best, ends.bounds[:-1])]]

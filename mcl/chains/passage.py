@@ -1,0 +1,135 @@
+"""Whether a set is ever reached, and after how long. T is the first step n ≥ 1 in the target."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from mcl.chains.chain import Chain, Start
+from mcl.chains.solve.arithmetic import choose, indicator, narrowed, over, plus, positive, times
+from mcl.chains.solve.products import into, mixed, onward
+from mcl.chains.solve.system import Solver, lingering
+from mcl.numerics.answer import Answer
+from mcl.numerics.arrays import Bools
+from mcl.numerics.context import note, progress
+from mcl.numerics.wide import Numbers, Wide, as_floats
+
+
+class Passage(NamedTuple):
+    """The sd is nan where the mean is infinite or has no value."""
+
+    mean: Answer
+    sd: Numbers
+    missed: Numbers
+
+
+def reach(chain: Chain, start: Start, target: Bools | None, avoiding: Bools | None) -> Answer:
+    """P(T is finite)."""
+    paths = _paths(chain, start, target, avoiding)
+    hit, _ = _shares(*map(paths.from_start, (paths.hit, paths.miss)))
+    return Answer(narrowed(hit), bound=paths.error(2))
+
+
+def passage_time(
+    chain: Chain, start: Start, target: Bools | None, avoiding: Bools | None, given_reached: bool
+) -> Passage:
+    """The mean and the standard deviation of T."""
+    paths = _paths(chain, start, target, avoiding)
+    hit, missed = _shares(*map(paths.from_start, (paths.hit, paths.miss)))
+    finite = positive(hit) if given_reached else ~positive(missed)
+    otherwise = np.nan if given_reached else np.inf
+    if not finite.any():
+        never = choose(finite, hit, otherwise)
+        return Passage(Answer(narrowed(never)), np.full(hit.shape, np.nan), narrowed(missed))
+    # With T counted from 0 steps: E[T; hit] = N hit, and E[T (T + 1) / 2; hit] = N E[T; hit].
+    first = paths.summed(paths.hit)
+    second = paths.summed(first)
+    # These are the moments of T − 1, so a passage that is sure to take one step has exactly no variance.
+    later, variance = _mean_and_variance(hit, paths.from_start(first), paths.from_start(second))
+    if not chain.is_exact:
+        relative = as_floats(over(variance, times(later, later)))
+        # The subtraction magnifies the moments' error, which grows with the chain.
+        doubtful = finite & positive(later) & (relative < max(1e-5 * len(chain) ** 0.5, 0.1 * bool(paths.error(1))))
+        variance = Wide.of(variance)
+        for column, close in paths.close_variances(doubtful, first, second):
+            counted = as_floats(later[:, column]) < 1e15
+            variance[:, column] = choose(doubtful[:, column] & counted, close, variance[:, column])
+            if (lost := doubtful[:, column] & ~counted & (relative[:, column] < 1e-5)).any():
+                note("the standard deviation is left out: it is too small beside so large a mean to be computed")
+                variance[lost, column] = np.nan
+    sd = Wide.of(choose(finite, variance, np.nan)).sqrt().narrowed()
+    mean = Answer(narrowed(choose(finite, later + 1, otherwise)), bound=paths.error(6))
+    return Passage(mean, sd, narrowed(missed))
+
+
+def _shares(hit: Numbers, miss: Numbers) -> tuple[Numbers, Numbers]:
+    """Both as shares of their total, which is 1 but for rounding. Where one is 0 the other is then exactly 1."""
+    total = plus(hit, miss)
+    return over(hit, total), over(miss, total)
+
+
+def _mean_and_variance(hit: Numbers, first: Numbers, second: Numbers) -> tuple[Numbers, Numbers]:
+    mean, triangle = over(first, hit), over(second, hit)
+    return mean, plus(triangle, triangle) - plus(mean, times(mean, mean))
+
+
+def _paths(chain: Chain, start: Start, target: Bools | None, avoiding: Bools | None) -> "_ToSet | _ToEach":
+    avoided = np.zeros(len(chain), dtype=bool) if avoiding is None else avoiding
+    return _ToEach(chain, start, avoided) if target is None else _ToSet(chain, start, target, avoided)
+
+
+class _ToSet:
+    """For a path at each state, the probabilities that it hits the target and that it misses. In it is a hit."""
+
+    def __init__(self, chain: Chain, start: Start, target: Bools, avoided: Bools) -> None:
+        self.chain, self.start = chain, start
+        self.solver = Solver(chain, lingering(chain, target | avoided))
+        self.summed, self.error = self.solver.right, self.solver.error
+        failed = ~(self.solver.inside | target)
+        self.hit: Numbers = indicator(~failed, chain.rows.data)
+        self.miss: Numbers = indicator(failed, chain.rows.data)
+        if failed.any():
+            self.hit, self.miss = _shares(
+                *(plus(indicator(end, chain.rows.data), self.summed(into(chain, end))) for end in (target, failed))
+            )
+
+    def from_start(self, values: Numbers) -> Numbers:
+        """The mean value one step after the start."""
+        return mixed(self.start, onward(self.chain, values, self.start.states))[:, None]
+
+    def close_variances(self, doubtful: Bools, first: Numbers, second: Numbers) -> Iterator[tuple[int, Numbers]]:
+        if doubtful.any():
+            yield 0, _close(self.chain, self.start, self.solver.inside, self.hit, first, second)
+
+
+class _ToEach:
+    """The same, with a column for each state as the target."""
+
+    def __init__(self, chain: Chain, start: Start, avoided: Bools) -> None:
+        from mcl.chains.solve.censoring import EveryTarget
+
+        self.chain, self.start, self.avoided = chain, start, avoided
+        self.targets = EveryTarget(chain, avoided)
+        self.summed = self.targets.solve
+        self.hit, self.miss = _shares(self.targets.solve(on_hit=True), self.targets.solve(on_miss=True))
+
+    def error(self, solves: int) -> None:
+        return None
+
+    def from_start(self, values: Numbers) -> Numbers:
+        from mcl.chains.solve.dense import product
+
+        return product(mixed(self.start, self.targets.matrix[self.start.states]), values)
+
+    def close_variances(self, doubtful: Bools, first: Numbers, second: Numbers) -> Iterator[tuple[int, Numbers]]:
+        for column in np.flatnonzero(doubtful.any(axis=0)).tolist():
+            progress("refining standard deviations", column / len(self.chain))
+            inside = lingering(self.chain, self.avoided | (np.arange(len(self.chain)) == column))
+            moments = (moment[:, column] for moment in (self.hit, first, second))
+            yield column, _close(self.chain, self.start, inside, *moments)
+
+
+def _close(chain: Chain, start: Start, inside: Bools, hit: Numbers, first: Numbers, second: Numbers) -> Numbers:
+    from mcl.chains.solve.variance import close_variance
+
+    return close_variance(chain, start, inside, hit, first, _mean_and_variance(hit, first, second)[1])

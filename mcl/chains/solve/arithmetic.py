@@ -1,0 +1,94 @@
+"""Arithmetic that reads the same on doubles, Wide and Fractions. Doubles turn Wide where they would lose a value."""
+
+import operator
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from mcl.numerics.arrays import Array, Bools, Ints
+from mcl.numerics.wide import Numbers, Wide, is_exact
+
+
+def _guarded(operation: Callable[[Any, Any], Any], first: Any, second: Any) -> Numbers:
+    outcome: Numbers
+    try:
+        with np.errstate(under="raise", over="raise"):
+            outcome = operation(first, second)
+    except FloatingPointError:
+        outcome = operation(Wide.of(first), second)
+    return outcome
+
+
+def plus(first: Any, second: Any) -> Numbers:
+    return _guarded(operator.add, first, second)
+
+
+def times(first: Any, second: Any) -> Numbers:
+    return _guarded(operator.mul, first, second)
+
+
+def over(top: Numbers, bottom: Numbers) -> Numbers:
+    """The quotient by numbers that are not negative; where one is 0, the top as it is."""
+    present = positive(bottom)
+    return _guarded(operator.truediv, top, bottom if present.all() else choose(present, bottom, 1))
+
+
+def positive(numbers: Numbers) -> Bools:
+    return np.asarray((numbers.mantissa if isinstance(numbers, Wide) else numbers) > 0)
+
+
+def indicator(mask: Bools, like: Numbers) -> Array:
+    """1 in the mask and 0 outside, as Fractions if `like` is exact."""
+    return np.array([Fraction(0), Fraction(1)])[mask.astype(np.intp)] if is_exact(like) else mask.astype(np.float64)
+
+
+def zeros(shape: int | tuple[int, ...], like: Numbers) -> Numbers:
+    if isinstance(like, Wide):
+        return Wide(np.zeros(shape))
+    return np.full(shape, Fraction(0)) if is_exact(like) else np.zeros(shape)
+
+
+def choose(mask: Bools, chosen: Any, otherwise: Any) -> Numbers:
+    """`np.where`. Either side may be a plain number."""
+    if isinstance(chosen, Wide) or isinstance(otherwise, Wide):
+        yes, no = Wide.of(chosen), Wide.of(otherwise)
+        return Wide(np.where(mask, yes.mantissa, no.mantissa), np.where(mask, yes.exponent, no.exponent))
+    if isinstance(otherwise, int) and is_exact(chosen):
+        otherwise = Fraction(otherwise)
+    return np.where(mask, chosen, otherwise)
+
+
+def placed(numbers: Numbers, places: Ints, size: int) -> Numbers:
+    """`size` zeros, but for the numbers at their places."""
+    whole = zeros(size, numbers)
+    whole[places] = numbers
+    return whole
+
+
+def rearranged(arrange: Callable[[Any], Array], parts: Sequence[Numbers]) -> Numbers:
+    """Apply a function that only moves entries about, such as `np.vstack`, to a list of arrays."""
+    if not any(isinstance(part, Wide) for part in parts):
+        return arrange(parts)
+    wides = [Wide.of(part) for part in parts]
+    return Wide(arrange([wide.mantissa for wide in wides]), arrange([wide.exponent for wide in wides]))
+
+
+def summed(numbers: Numbers) -> Numbers:
+    """The sum along the first axis, which is kept."""
+    return numbers[None].sum(axis=1)
+
+
+def signed_parts(numbers: Numbers) -> tuple[Numbers, Numbers]:
+    """The gains and the losses, neither negative."""
+    return choose(positive(numbers), numbers, 0), choose(positive(-numbers), -numbers, 0)
+
+
+def narrowed(numbers: Numbers) -> Numbers:
+    return numbers.narrowed() if isinstance(numbers, Wide) else numbers
+
+
+def least_positive(numbers: Array) -> float:
+    least = float(numbers.min(initial=np.inf))
+    return least if least > 0 else float(np.where(numbers > 0, numbers, np.inf).min())

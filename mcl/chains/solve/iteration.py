@@ -1,0 +1,174 @@
+"""Summing the series x = t₀ + t₁ + …, with tₖ₊₁ = G tₖ, until its error is proved small in every entry.
+
+G is Q without its diagonal, each row divided by the probability of leaving its state, so no term is negative.
+After K terms, pick any λ in [0, 1) and write the next term as λ times the one two before it, plus e. The tail is then
+geometric but for (I − G)⁻¹ e / (1 − λ). If |e| ≤ ε times the partial sum, that is at most K ε / (1 − λ) times x,
+because (I − G)⁻¹ takes the partial sum to t₀ + G t₀ + … summed from each of K places, and each such tail is below x.
+Going back two terms lets chains of period 2 converge as fast as others.
+"""
+
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from mcl.chains.rows import Rows
+from mcl.chains.solve.arithmetic import least_positive, times
+from mcl.numerics.arrays import Bools, Floats, Ints
+from mcl.numerics.context import progress
+from mcl.numerics.kernel import kernel
+from mcl.numerics.threads import Mapper, in_parallel, team
+from mcl.numerics.wide import Numbers, Wide
+
+CLOSED = 5e-11  # a query chains a few solves, and must stay within 1e-9
+CHUNK = 256  # long rows are summed in chunks, which bounds their rounding
+PARTS = 4
+PATIENCE = 60  # terms without a better bound, after which rounding is taken to be the limit
+USABLE = 1e-4
+ROUNDING = 2.0**-53
+FAINTEST = 1e-280  # beside an entry this large, what underflow takes from a term is nothing
+
+
+def _rounding(indptr: Ints) -> float:
+    """The relative error of a sum over a row."""
+    longest = int(np.diff(indptr).max())
+    return (min(longest, CHUNK) + longest // CHUNK + 2) * ROUNDING
+
+
+class Iteration:
+    """What every series on one matrix shares."""
+
+    def __init__(self, rows: Rows, leak: Floats, inside: Bools) -> None:
+        self.rows = rows
+        ones, leaving = np.ones(rows.size), np.empty(rows.size)
+        _pull.sized(len(rows.indices))(*rows, ones, ones, leaving, leak.copy(), 0, rows.size)
+        self.scale = np.divide(1, leaving + leak, out=np.zeros(rows.size), where=inside)
+        self.least_factor = least_positive(np.asarray(rows.data))
+
+    @cached_property
+    def columns(self) -> Rows:
+        indptr, indices, data = self.rows
+        bounds = np.append(0, np.cumsum(np.bincount(indices, minlength=self.rows.size)))
+        columns = Rows(bounds, np.empty_like(indices), np.empty(len(indices)))
+        transpose, filled = _transpose.sized(2 * len(indices)), bounds.copy()
+        spans = list(pairwise((0, self.rows.size // 2, self.rows.size)))
+        in_parallel(lambda span: transpose(indptr, indices, data, filled, *columns[1:], *span), spans)
+        return columns
+
+
+class Series:
+    """One solve. `run` can be called again to go further."""
+
+    def __init__(self, shared: Iteration, given: Numbers, left: bool) -> None:
+        self.shared, self.rows = shared, shared.columns if left else shared.rows
+        self.rounding = _rounding(self.rows.indptr) + _rounding(shared.rows.indptr)
+        first = times(given, shared.scale)
+        self.power = 0
+        if isinstance(first, Wide) or not 1e-30 < first.max() < 1e30:
+            first = Wide.of(first)
+            self.power = int(first.exponent.max())
+            first = Wide(first.mantissa, first.exponent - self.power).narrowed()
+        self.stuck = isinstance(first, Wide)
+        self.term = np.zeros(self.rows.size) if isinstance(first, Wide) else first
+        self.total, self.count = self.term.copy(), 1
+        self.bound = np.inf
+        self._estimate = self.total
+        cuts = np.searchsorted(self.rows.indptr, np.linspace(0, len(self.rows.indices), PARTS + 1)[1:-1])
+        self.spans = list(pairwise([0, *cuts.tolist(), self.rows.size]))
+
+    @property
+    def solution(self) -> Numbers:
+        return Wide(self._estimate, self.power).narrowed() if self.power else self._estimate
+
+    def run(self, terms: float) -> None:
+        """Go on until the bound closes, or stops improving, or the series has this many terms."""
+        middle, latest = np.empty_like(self.term), np.empty_like(self.term)
+        best, best_count, weight = np.inf, self.count, float(self.term.sum())
+        with team() as each:
+            while not self.stuck and self.bound > CLOSED and self.count < terms:
+                progress("iterating")
+                self._advance(each, self.term, middle)
+                previous, weight = weight, self._advance(each, middle, latest)
+                bound, ratio = self._prove(each, latest, weight / previous if 0 < weight < previous else 0.0)
+                if bound < 0.9 * best:
+                    best, best_count = bound, self.count
+                self.stuck = best < USABLE and self.count > best_count + PATIENCE + best_count // 4
+                if bound <= CLOSED or self.stuck or self.count >= terms:
+                    self._conclude(self.total + (middle + latest) * (ratio / (1 - ratio)), bound)
+                self.term, latest = latest, self.term
+
+    def _conclude(self, estimate: Floats, bound: float) -> None:
+        if least_positive(self.total) * self.shared.least_factor < FAINTEST:
+            self.stuck = True
+        elif bound < self.bound:
+            self._estimate, self.bound = estimate, bound
+
+    def _advance(self, each: Mapper, term: Floats, following: Floats) -> float:
+        pull = _pull.sized(len(self.rows.indices) + 3 * self.rows.size)
+        self.count += 1
+        return sum(
+            each(lambda span: pull(*self.rows, self.shared.scale, term, following, self.total, *span), self.spans)
+        )
+
+    def _prove(self, each: Mapper, latest: Floats, ratio: float) -> tuple[float, float]:
+        """The better of the bounds with this λ and with 0, and its λ."""
+        misfit = _misfit.sized(3 * self.rows.size)
+        found = each(lambda span: misfit(self.term, latest, self.total, ratio, *span), self.spans)
+        fitted, plain = np.max(found, axis=0).tolist()
+        slack = 3 * self.rounding * plain
+        excess, ratio = min(((fitted + slack) / (1 - ratio), ratio), (plain + slack, 0.0))
+        return self.count * (excess + 2 * self.rounding), ratio
+
+
+@kernel
+def _pull(
+    indptr: Ints,
+    indices: Ints,
+    data: Floats,
+    scale: Floats,
+    term: Floats,
+    following: Floats,
+    total: Floats,
+    first: int,
+    last: int,
+) -> float:
+    """Some rows of the next term, which is also added to the total. Returns their sum."""
+    weight = 0.0
+    for row in range(first, last):
+        whole, entry, end = 0.0, indptr[row], indptr[row + 1]
+        while entry < end:
+            part, pause = 0.0, min(entry + CHUNK, end)
+            for at in range(max(entry, 0), pause):
+                if indices[at] != row:
+                    part += data[at] * term[np.uint32(indices[at])]
+            whole += part
+            entry = pause
+        whole *= scale[row]
+        following[row] = whole
+        total[row] += whole
+        weight += whole
+    return weight
+
+
+@kernel
+def _misfit(term: Floats, latest: Floats, total: Floats, ratio: float, first: int, last: int) -> tuple[float, float]:
+    """ε for this λ, and for 0."""
+    fitted = plain = 0.0
+    for row in range(max(first, 0), last):
+        if total[row] > 0:
+            fitted = max(fitted, abs(latest[row] - ratio * term[row]) / total[row])
+            plain = max(plain, latest[row] / total[row])
+    return fitted, plain
+
+
+@kernel
+def _transpose(
+    indptr: Ints, indices: Ints, data: Floats, filled: Ints, sources: Ints, values: Floats, first: int, last: int
+) -> None:
+    """Fill the columns `first` to `last`."""
+    for row in range(len(indptr) - 1):
+        for entry in range(indptr[row], indptr[row + 1]):
+            column = indices[entry]
+            if first <= column < last:
+                sources[filled[column]], values[filled[column]] = row, data[entry]
+                filled[column] += 1

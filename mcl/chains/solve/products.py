@@ -1,0 +1,69 @@
+"""One step of a chain, backward over values and forward over mass, in any number type."""
+
+import numpy as np
+
+from mcl.chains.chain import Chain, Start
+from mcl.chains.rows import Rows
+from mcl.chains.solve.arithmetic import indicator, placed, plus, positive, summed, times
+from mcl.numerics.arrays import Bools, Ints
+from mcl.numerics.wide import Numbers, sum_by
+
+
+def some_rows(rows: Rows, states: Ints) -> Rows:
+    """The rows of some ascending states."""
+    if len(states) == rows.size:
+        return rows
+    lengths = rows.indptr[states + 1] - rows.indptr[states]
+    indptr = np.append(0, np.cumsum(lengths))
+    entries = np.arange(indptr[-1]) + np.repeat(rows.indptr[states] - indptr[:-1], lengths)
+    return Rows(indptr, rows.indices[entries], rows.data[entries])
+
+
+def links_into(rows: Rows, mask: Bools) -> Numbers:
+    """Each row's total over the columns in a set."""
+    entries = np.flatnonzero(mask.take(rows.indices))
+    few = len(entries) * 16 < len(rows.indices)
+    sources = np.searchsorted(rows.indptr, entries, side="right") - 1 if few else rows.sources()[entries]
+    return sum_by(sources, rows.data[entries], rows.size)
+
+
+def into(chain: Chain, mask: Bools) -> Numbers:
+    """From each state, the probability that the next is in a set."""
+    linked = links_into(chain.rows, mask)
+    if chain.jump is None:
+        return linked
+    return plus(linked, times(chain.jump.chance, summed(chain.jump.target[mask])))
+
+
+def onward(chain: Chain, values: Numbers, states: Ints | None = None) -> Numbers:
+    """From each state, or those given, the mean value of the next."""
+    rows = chain.rows if states is None else some_rows(chain.rows, states)
+    linked = rows._replace(data=times(rows.data, values[rows.indices])).totals()
+    if chain.jump is None:
+        return linked
+    chance = chain.jump.chance if states is None else chain.jump.chance[states]
+    return plus(linked, times(chance, summed(times(chain.jump.target, values))))
+
+
+def moved(chain: Chain, mass: Numbers) -> Numbers:
+    """Where some mass is one step later."""
+    states = np.flatnonzero(positive(mass))
+    rows, held = some_rows(chain.rows, states), mass[states]
+    linked = sum_by(rows.indices, times(rows.data, held[rows.sources()]), len(chain))
+    if chain.jump is None:
+        return linked
+    return plus(linked, times(chain.jump.target, summed(times(chain.jump.chance[states], held))))
+
+
+def start_mass(chain: Chain, start: Start, which: int) -> Numbers:
+    """One of a start's distributions, over all the states."""
+    if start.weights is None:
+        return indicator(np.arange(len(chain)) == start.states[which], chain.rows.data)
+    return placed(start.weights, start.states, len(chain))
+
+
+def mixed(start: Start, values: Numbers) -> Numbers:
+    """One row for each answer that a start asks for, from one row for each of its states."""
+    if start.weights is None:
+        return values
+    return summed(times(start.weights if len(values.shape) == 1 else start.weights[:, None], values))

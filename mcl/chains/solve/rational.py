@@ -1,0 +1,129 @@
+"""Exact solves, on python-flint. States are eliminated one at a time while that is cheap; the rest go to a dense solve."""
+
+import heapq
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from flint import fmpq, fmpq_mat
+
+from mcl.chains.rows import Rows
+from mcl.numerics.arrays import Array, Bools
+from mcl.numerics.context import limits, progress
+from mcl.numerics.wide import Numbers
+
+CHEAP = 150  # multiplications for one state, or as many as there are states left
+SOLVES_BEFORE_INVERTING = 20
+INSTEAD = 'leave out "exact"'
+
+
+def _to_flint(numbers: Any) -> list[Any]:
+    return [fmpq(number.numerator, number.denominator) for number in numbers.ravel().tolist()]
+
+
+def _to_fractions(numbers: list[Any]) -> Array:
+    return np.array([Fraction(int(number.p), int(number.q)) for number in numbers], dtype=object)
+
+
+def _matrix(numbers: Numbers) -> Any:
+    return fmpq_mat(*numbers.shape, _to_flint(numbers))
+
+
+def product(first: Numbers, second: Numbers) -> Array:
+    return _to_fractions((_matrix(first) * _matrix(second)).entries()).reshape(first.shape[0], second.shape[1])
+
+
+def inverse(matrix: Numbers) -> Array:
+    return _to_fractions(_matrix(matrix).inv().entries()).reshape(matrix.shape)
+
+
+def _check_digits(bits: float) -> None:
+    limits().check("digits", bits * 0.30103, "this exact answer", INSTEAD)
+
+
+class RationalFactor:
+    """Each step is a state, its pivot, and its row and column at that time."""
+
+    def __init__(self, rows: Rows, inside: Bools) -> None:
+        data, indices, indptr = _to_flint(rows.data), rows.indices.tolist(), rows.indptr.tolist()
+        within = inside.tolist()
+        outflow: dict[int, dict[int, Any]] = {
+            state: {indices[at]: data[at] for at in range(indptr[state], indptr[state + 1]) if within[indices[at]]}
+            for state in np.flatnonzero(inside).tolist()
+        }
+        self.steps: list[tuple[int, Any, dict[int, Any], dict[int, Any]]] = []
+        self._eliminate_cheap(outflow)
+        self.core = list(outflow)
+        size, place = len(self.core), {state: place for place, state in enumerate(self.core)}
+        self.fill = 10 * (size * size + sum(len(row) + len(column) + 1 for _, _, row, column in self.steps))
+        limits().check("fill", self.fill, "solving this chain exactly", INSTEAD)
+        # Hadamard's bound on the digits of the determinant, taking each row's largest denominator as its common one.
+        bits = sum(max((value.q.bit_length() for value in row.values()), default=0) for row in outflow.values())
+        limits().check("operations", size * size * (size + bits), "solving this chain exactly", INSTEAD)
+        self.matrix = fmpq_mat(size, size)
+        for state, row in outflow.items():
+            for other, value in row.items():
+                self.matrix[place[state], place[other]] = -value
+            self.matrix[place[state], place[state]] += 1
+        self.inverse: Any = None
+        self.solves = 0
+
+    def _eliminate_cheap(self, outflow: dict[int, dict[int, Any]]) -> None:
+        inflow: dict[int, set[int]] = {state: set() for state in outflow}
+        for state, row in outflow.items():
+            for other in row:
+                inflow[other].add(state)
+
+        def cost(state: int) -> int:
+            loop = state in inflow[state]
+            return (len(inflow[state]) - loop) * (len(outflow[state]) - loop)
+
+        queue = sorted((cost(state), state) for state in outflow)
+        while queue:
+            listed, state = heapq.heappop(queue)
+            if state not in outflow or listed != cost(state):
+                continue
+            if listed > max(CHEAP, len(outflow)):
+                return
+            progress("eliminating states exactly", len(self.steps) / (len(self.steps) + len(outflow)))
+            row = outflow.pop(state)
+            pivot = fmpq(1) - row.pop(state, 0)
+            _check_digits(pivot.q.bit_length())
+            column = {source: outflow[source].pop(state) for source in inflow.pop(state) - {state}}
+            for source, value in column.items():
+                share, changed = value / pivot, outflow[source]
+                for other, onward in row.items():
+                    changed[other] = changed.get(other, 0) + share * onward
+            for other in row:
+                inflow[other].discard(state)
+                inflow[other].update(column)
+            for other in row.keys() | column.keys():
+                heapq.heappush(queue, (cost(other), other))
+            self.steps.append((state, pivot, row, column))
+
+    def solve(self, given: Numbers, left: bool) -> Array:
+        values = _to_flint(given)
+        for state, pivot, row, column in self.steps:
+            if values[state]:
+                share = values[state] / pivot
+                _check_digits(share.q.bit_length())
+                for other, value in (row if left else column).items():
+                    values[other] += share * value
+        if self.core:
+            for state, value in zip(self.core, self._solve_core([values[s] for s in self.core], left), strict=True):
+                values[state] = value
+        for state, pivot, row, column in reversed(self.steps):
+            flows = (value * values[other] for other, value in (column if left else row).items())
+            values[state] = sum(flows, values[state]) / pivot
+            _check_digits(values[state].q.bit_length())
+        return _to_fractions(values)
+
+    def _solve_core(self, given: list[Any], left: bool) -> list[Any]:
+        progress("solving exactly")
+        self.solves += 1
+        if self.solves > SOLVES_BEFORE_INVERTING and self.inverse is None:
+            self.inverse = self.matrix.inv()
+        vector = fmpq_mat(len(given), 1, given)
+        if self.inverse is None:
+            return list((self.matrix.transpose() if left else self.matrix).solve(vector).entries())
+        return list((vector.transpose() * self.inverse if left else self.inverse * vector).entries())

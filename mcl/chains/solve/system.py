@@ -1,0 +1,209 @@
+"""Solving with I − Q, where Q is a chain's matrix on some of its states, and the choice of method."""
+
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mcl.chains.chain import Chain
+from mcl.chains.rows import Rows
+from mcl.chains.solve.arithmetic import choose, narrowed, over, plus, positive, summed, times, zeros
+from mcl.chains.solve.elimination import Factor
+from mcl.chains.solve.ordering import Method, Survey
+from mcl.chains.solve.plan import Plan, make_plan
+from mcl.chains.solve.products import links_into
+from mcl.chains.structure import classes, components
+from mcl.errors import LimitError
+from mcl.numerics.answer import Answer
+from mcl.numerics.arrays import Bools, Ints
+from mcl.numerics.context import limits
+from mcl.numerics.wide import Numbers, Wide, as_floats
+
+KEPT_SYSTEMS, KEPT_FILL = 3, 30_000_000  # beside the one in use
+CHEAP, CHEAP_PER_TRANSITION = 3e10, 2e4  # multiplications of an elimination that is not worth trying to avoid
+TREE_LIKE = 3.5  # mean degree
+MANY_TRANSITIONS, STRONG_LEAK = 500_000, 0.05  # past both, iteration is tried before any plan is made
+TRIAL_TERMS = 600
+LONGEST_ITERATION = 3e10  # multiplications
+
+
+def lingering(chain: Chain, stop: Bools) -> Bools:
+    """The states outside `stop` from which a path is sure to reach it, or else a closed class that lacks it."""
+    component, closed = classes(chain)
+    trap = closed.copy()
+    trap[component[stop]] = False
+    return np.asarray(~(stop | trap[component]))
+
+
+def scalar(number: int | Fraction, chain: Chain) -> Numbers:
+    """One number of the chain's type, which broadcasts."""
+    exact = np.array([Fraction(number)])
+    return exact if chain.is_exact else Wide.of(exact).narrowed()
+
+
+class Solver:
+    """N = (I − discount × Q)⁻¹ for one query, on vectors over all the states that are nowhere negative.
+
+    Entries outside `inside` are ignored, and come back as 0. Every state inside must be able to leave.
+    Without `jumps`, a damped chain's jump counts as leaving.
+    """
+
+    def __init__(self, chain: Chain, inside: Bools, discount: int | Fraction = 1, jumps: bool = True) -> None:
+        self.chain, self.inside, self.discount = chain, inside, discount
+        self.jump = chain.jump if jumps else None
+        self.bound = 0.0  # of the least accurate iteration so far
+        self._returns: dict[bool, Numbers] = {}
+
+    def right(self, values: Numbers) -> Numbers:
+        """N values: from each state, the sum of the values met before leaving."""
+        return self._solve(values, False)
+
+    def left(self, mass: Numbers) -> Numbers:
+        """mass N: the visits that it pays to each state before leaving."""
+        return self._solve(mass, True)
+
+    def error(self, solves: int) -> float | None:
+        """The bound on a product or quotient that rests on this many solves, if any was iterated."""
+        spread = self.bound * solves * (4 if self.jump else 1)
+        return spread / (1 - spread) if spread else None
+
+    def answer(self, numbers: Numbers, solves: int) -> Answer:
+        return Answer(narrowed(numbers), bound=self.error(solves))
+
+    @cached_property
+    def _links(self) -> "_Links":
+        kept: dict[Any, _Links] = self.chain.remember("systems", dict)
+        key = np.packbits(self.inside).tobytes(), self.discount, limits().fill, limits().operations
+        links = kept.pop(key, None) or _Links(self.chain, self.inside, self.discount)
+        while len(kept) > KEPT_SYSTEMS or sum(other.fill for other in list(kept.values())) > KEPT_FILL:
+            del kept[next(iter(kept))]
+        kept[key] = links
+        return links
+
+    def _by_links(self, given: Numbers, left: bool) -> Numbers:
+        given = narrowed(choose(self.inside, given, 0))
+        if not positive(given).any():
+            return given
+        solution, bound = self._links.solve(given, left)
+        self.bound = max(self.bound, bound)
+        return solution
+
+    def _solve(self, given: Numbers, left: bool) -> Numbers:
+        """The jump is a term of rank one, put back by the formula of Sherman and Morrison."""
+        direct = self._by_links(given, left)
+        if self.jump is None or not positive(direct).any():
+            return direct
+        chance, target = times(self.jump.chance, scalar(self.discount, self.chain)), self.jump.target
+        if left not in self._returns:
+            # 1 − target N chance, without the subtraction: the probability of leaving between one jump and the next.
+            leaving = plus(links_into(self._links.rows, ~self.inside), scalar(1 - self.discount, self.chain))
+            after_jump = self._by_links(target if left else chance, left)
+            lost = times(after_jump, leaving) if left else times(target, self._by_links(leaving, False))
+            self._returns[left] = over(after_jump, plus(summed(lost), summed(target[~self.inside])))
+        return narrowed(plus(direct, times(self._returns[left], summed(times(direct, chance if left else target)))))
+
+
+class _Links:
+    """The system without its jumps. Which method answers depends on the system and the vector, never on history."""
+
+    def __init__(self, chain: Chain, inside: Bools, discount: int | Fraction) -> None:
+        self.inside, self.exact = inside.copy(), chain.is_exact
+        self.rows: Rows = chain.rows._replace(data=narrowed(chain.rows.data))
+        self.leak = narrowed(chain.jump.chance) if chain.jump else zeros(len(chain), self.rows.data)
+        if discount != 1:
+            self.rows = self.rows._replace(data=times(self.rows.data, scalar(discount, chain)))
+            self.leak = plus(times(self.leak, scalar(discount, chain)), scalar(1 - discount, chain))
+        self.classes = None if chain.jump else classes(chain)
+        self.limits = limits()
+        self.fill = len(self.rows.indices)
+
+    def solve(self, given: Numbers, left: bool) -> tuple[Numbers, float]:
+        """The solution and its bound, which is 0 unless it was iterated."""
+        if self.exact:
+            return self._rational.solve(given, left), 0.0
+        if not self._leaks_fast and self._cheap_factor:
+            return self._cheap_factor.solve(given, left), 0.0
+        from mcl.chains.solve.iteration import CLOSED, USABLE, Series
+
+        series = Series(self._iteration, given, left) if self._iteration else None
+        affordable = min(LONGEST_ITERATION, self.limits.operations) / (len(self.rows.indices) + 3 * self.rows.size)
+        if series:
+            series.run(min(TRIAL_TERMS, affordable))
+            if series.bound <= CLOSED:
+                return series.solution, series.bound
+        if factor := self._cheap_factor or self._dear_factor:
+            return factor.solve(given, left), 0.0
+        if series:
+            series.run(min(affordable, 1e6))
+            if series.bound <= USABLE:
+                return series.solution, series.bound
+        raise LimitError(
+            f"eliminating these {np.count_nonzero(self.inside):,} states would pass the limit of {self.limits.fill:,} "
+            f"entries or of {self.limits.operations:.3g} operations, and iteration could not prove an answer",
+            'add "sample", or raise the limits with --limit fill=N and --limit operations=N, or Limits(…) in Python',
+        )
+
+    @cached_property
+    def _leaks_fast(self) -> bool:
+        return len(self.rows.indices) > MANY_TRANSITIONS and as_floats(self.leak)[self.inside].min() >= STRONG_LEAK
+
+    @cached_property
+    def _rational(self) -> Any:
+        from mcl.chains.solve.rational import RationalFactor
+
+        factor = RationalFactor(self.rows, self.inside)
+        self.fill += factor.fill
+        return factor
+
+    @cached_property
+    def _iteration(self) -> Any:
+        from mcl.chains.solve.iteration import Iteration
+
+        if isinstance(self.rows.data, Wide) or isinstance(self.leak, Wide) or self.rows.data.min(initial=1) < 1e-200:
+            return None
+        return Iteration(self.rows, self.leak, self.inside)
+
+    @cached_property
+    def _component(self) -> Ints:
+        """The chain's own classes serve, unless `inside` cuts through one."""
+        if self.classes:
+            is_cut = np.zeros(len(self.classes.closed), dtype=bool)
+            is_cut[self.classes.component[~self.inside]] = True
+            if not (is_cut[self.classes.component] & self.inside).any():
+                numbers = np.where(is_cut, np.int32(-1), np.cumsum(~is_cut, dtype=np.int32) - 1)
+                return numbers[self.classes.component]
+        return components(self.rows, self.inside).component
+
+    @cached_property
+    def _cheap_factor(self) -> Factor | None:
+        survey = Survey(self.rows, self._component)
+        budget = max(CHEAP, CHEAP_PER_TRANSITION * len(self.rows.indices))
+        return self._factor(self._plan(survey, _methods(survey)[0], budget))
+
+    @cached_property
+    def _dear_factor(self) -> Factor | None:
+        survey, best = Survey(self.rows, self._component), None
+        for method in _methods(survey):
+            best = self._plan(survey, method, best.operations if best else np.inf) or best
+        return self._factor(best)
+
+    def _plan(self, survey: Survey, method: Method, budget: float) -> Plan | None:
+        budget = min(budget, self.limits.operations)
+        order = survey.order(method, budget)
+        plan = order and make_plan(self.rows, self._component, order, budget)
+        return plan if plan and plan.fill <= self.limits.fill else None
+
+    def _factor(self, plan: Plan | None) -> Factor | None:
+        if plan is None:
+            return None
+        self.fill += plan.fill
+        return Factor(self.rows, self.leak, plan)
+
+
+def _methods(survey: Survey) -> list[Method]:
+    """The likelier one first."""
+    from mcl.chains.solve.degree import by_degree
+    from mcl.chains.solve.dissection import dissect
+
+    return [by_degree, dissect] if survey.mean_degree < TREE_LIKE else [dissect, by_degree]
