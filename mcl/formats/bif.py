@@ -10,13 +10,17 @@ import numpy as np
 from mcl.errors import listing
 from mcl.formats.blueprint import Blueprint, Family
 from mcl.formats.faults import counted, excerpt
+from mcl.formats.network_text import require_names, row_texts
 from mcl.formats.statements import C_COMMENTS, Statement, Statements
+from mcl.networks.network import Network
 from mcl.numerics.arrays import Floats
 
 _TYPE = re.compile(r"type\s+discrete\s*(?:\[\s*(\d{1,12})\s*\])?", re.IGNORECASE)
 _FAMILY = re.compile(r"probability\s*\((.*)\)", re.IGNORECASE | re.DOTALL)
 _ENTRY = re.compile(r"table|default|property|", re.IGNORECASE)
 _FUNCTION = re.compile(r"property[\s=]+function\b", re.IGNORECASE)
+_QUOTABLE = r'[^"\x00-\x1f]+'  # BIF has no escapes
+_BARE = re.compile(r"(?:[\w.<>=+\-]|/(?!/))+")
 
 
 def read(text: str) -> Blueprint:
@@ -180,3 +184,24 @@ def _entries(text: str, at: int) -> Iterator[tuple[str, int]]:
         if entry := piece.lstrip():
             yield entry, at + len(piece) - len(entry)
         at += len(piece) + 1
+
+
+def write_network(network: Network, name: str) -> Iterator[str]:
+    require_names(network, "BIF", nodes=_QUOTABLE, states=_QUOTABLE)
+    yield f"network {name if name.isascii() and name.isidentifier() else 'unnamed'} {{\n}}\n"
+    states = {node.name: list(map(_written, node.states)) for node in network}
+    for node in network:
+        listed = ", ".join(states[node.name])
+        yield f"variable {_written(node.name)} {{\n  type discrete [ {len(node.states)} ] {{ {listed} }};\n}}\n"
+    for node in network:
+        given = f" | {', '.join(map(_written, node.parents))}" if node.parents else ""
+        yield f"probability ( {_written(node.name)}{given} ) {{\n"
+        labels = product(*(states[parent] for parent in node.parents))
+        for label, numbers in zip(labels, row_texts(node, ", "), strict=True):
+            yield f"  ({', '.join(label)}) {numbers};\n" if label else f"  table {numbers};\n"
+        yield "}\n"
+
+
+def _written(name: str) -> str:
+    """Quotes only where they are needed, since few programs read them."""
+    return name if _BARE.fullmatch(name) else f'"{name}"'

@@ -80,7 +80,7 @@ class Blueprint:
         try:
             return np.fromiter(map(float, words), np.float64, len(words))
         except ValueError:
-            word = next(word for word in words if not is_number(word))
+            word = next(word for word in words if not _is_number(word))
             message = f"the table of {family.child} holds {excerpt(word)}, which is not a number"
             raise self.fault(family.at if at is None else at, message) from None
 
@@ -93,6 +93,15 @@ class Blueprint:
 
     def define(self, family: Family, values: Floats, child_slowest: bool = False) -> None:
         self._tables[family.child] = family, self.arranged(family, values, child_slowest)
+
+    def distributions(self, rows: Floats, family: Family) -> Floats:
+        """Rows from which a table is worked out, checked and scaled as a table's own would be."""
+        if ((rows >= 0) & (rows <= 2)).all():
+            totals = rows.sum(axis=1)
+            if not len(unexplained(rows.ravel(), np.arange(len(rows) + 1) * rows.shape[1], totals, lambda: self._text)):
+                scaled: Floats = rows / totals[:, None]
+                return scaled
+        raise self.fault(family.at, f"the parameters of {family.child} hold a row that is not a distribution")
 
     def row_name(self, family: Family, row: int) -> str:
         given = []
@@ -146,7 +155,7 @@ def _as_printed(table: Floats, shape: tuple[int, ...]) -> Callable[[], Fractions
     return lambda: decimals(table).reshape(shape)
 
 
-def is_number(word: str) -> bool:
+def _is_number(word: str) -> bool:
     try:
         float(word)
     except ValueError:

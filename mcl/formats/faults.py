@@ -19,8 +19,6 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except MclError as error:
         line = error.data_line if isinstance(error, Fault) else None
-        if path.name in error.message and not isinstance(error, Fault):
-            raise
         kind = MclError if isinstance(error, Fault) else type(error)
         raise kind(f"{path.name}{f', line {line}' if line else ''}: {error.message}", error.help) from None
 

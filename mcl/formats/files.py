@@ -22,6 +22,13 @@ def extension(path: Path) -> str:
     return Path(path.stem if _is_gzipped(path) else path.name).suffix.lower()
 
 
+def beside(path: Path, suffix: str) -> Path:
+    """The file of the same name with another extension, gzipped if this one is."""
+    if _is_gzipped(path):
+        return path.with_name(Path(path.stem).stem + suffix + path.suffix)
+    return path.with_name(path.stem + suffix)
+
+
 def read_bytes(path: Path) -> bytes:
     pieces, size = [], 0
     try:
@@ -42,11 +49,11 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path, encoding: str | None = None) -> str:
     """The text with no byte-order mark, and with lines that end in a bare line feed."""
-    text = decode(read_bytes(path), path, encoding)
+    text = _decode(read_bytes(path), path, encoding)
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def decode(content: bytes, path: Path, encoding: str | None) -> str:
+def _decode(content: bytes, path: Path, encoding: str | None) -> str:
     try:
         return content.decode(encoding or "utf-8").removeprefix("\ufeff")
     except UnicodeDecodeError as fault:

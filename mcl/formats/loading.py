@@ -1,26 +1,141 @@
 """Models and data from files. The extension picks the reader, which is imported only then."""
 
+from fractions import Fraction
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
-from mcl.errors import listing
-from mcl.formats.faults import Fault, reading
-from mcl.formats.files import extension, read_text
+from mcl.chains.draft import Draft
+from mcl.errors import MclError, listing
+from mcl.formats.faults import reading
+from mcl.formats.files import beside, extension, read_bytes, read_text
+from mcl.formats.links import Links, checked_draft
 from mcl.networks.network import Network
 
-_NETWORK_READERS = {".bif": "bif", ".uai": "uai"}
+_NETWORK_READERS = {
+    ".bif": "bif",
+    ".xmlbif": "xmlbif",
+    ".bifxml": "xmlbif",
+    ".xml": "xmlbif",
+    ".net": "hugin",
+    ".xdsl": "genie",
+    ".elv": "elvira",
+    ".uai": "uai",
+}
+_LINK_READERS = {".mtx": "matrix_market", ".tra": "prism"}
+_SPREADSHEETS = (".xlsx", ".xls", ".ods")
+
+
+def _module(name: str) -> ModuleType:
+    return import_module(f"mcl.formats.{name}")
+
+
+def load_chain(path: Path, *, normalize: bool = False, transpose: bool = False, encoding: str | None = None) -> Draft:
+    """Weights as they were written. Unless `normalize`, each row that is not empty totals 1 or 100, up to rounding."""
+    links = _read_links(path, encoding, "matrix")
+    links = links.transposed() if transpose else links
+    with reading(path):
+        draft = links.draft() if normalize else checked_draft(links, path.name, transpose)
+    return _with_labels(draft, path, encoding)
+
+
+def load_graph(path: Path, *, undirected: bool = False, encoding: str | None = None) -> Draft:
+    links = _read_links(path, encoding, "edges")
+    with reading(path):
+        draft = (links.both_ways() if undirected else links).draft()
+    return _with_labels(draft, path, encoding)
+
+
+def _read_links(path: Path, encoding: str | None, table_reader: str) -> Links:
+    if extension(path) in (".npy", ".npz"):
+        from mcl.formats.numpy_files import read
+
+        content = read_bytes(path)
+        with reading(path):
+            return read(content)
+    text = _table_text(path, encoding)
+    with reading(path):
+        links: Links = _module(_LINK_READERS.get(extension(path), table_reader)).read(text, path.name)
+    return links
+
+
+def _with_labels(draft: Draft, path: Path, encoding: str | None) -> Draft:
+    if extension(path) != ".tra":
+        return draft
+    from mcl.formats.prism import read_labels, start_of
+
+    named = beside(path, ".lab")
+    for file in (named, named.with_name(named.name.removesuffix(".gz"))):
+        if file.exists():
+            text = read_text(file, encoding)
+            with reading(file):
+                labels = read_labels(text, len(draft.states))
+            return draft._replace(labels=labels, start=start_of(labels))
+    return draft
+
+
+def _table_text(path: Path, encoding: str | None) -> str:
+    suffix = extension(path)
+    if suffix in _SPREADSHEETS:
+        raise MclError(f"{path.name} is a workbook, which mcl does not read", "save the sheet as CSV")
+    if suffix in _NETWORK_READERS:
+        raise MclError(f"{path.name} is a network file", f'load it with: network NAME = load "{path.name}"')
+    if suffix == ".mcl":
+        raise MclError(f"{path.name} is a script", f'run it with: include "{path.name}"')
+    return read_text(path, encoding)
+
+
+def load_column(
+    path: Path, column: str | None, *, encoding: str | None = None
+) -> dict[int | Fraction | str, int | Fraction | str]:
+    from mcl.formats.records import read_column
+
+    text = _table_text(path, encoding)
+    with reading(path):
+        return read_column(text, column)
 
 
 def load_network(path: Path, *, encoding: str | None = None) -> Network:
+    reader = _NETWORK_READERS.get(extension(path))
+    if reader is None:
+        raise MclError(f"{path.name} is not a kind of network file", f"mcl reads {listing(_NETWORK_READERS)}")
+    # XML declares its own encoding, and Elvira writes Latin-1.
+    if reader in ("xmlbif", "genie") and not encoding:
+        content: str | bytes = read_bytes(path)
+    else:
+        content = read_text(path, encoding or ("latin-1" if reader == "elvira" else None))
     with reading(path):
-        if not (reader := _NETWORK_READERS.get(extension(path))):
-            raise Fault("this is not a kind of network file", f"mcl reads {listing(_NETWORK_READERS)}")
-        network: Network = import_module(f"mcl.formats.{reader}").read(read_text(path, encoding)).build(path.name)
-        return network
+        network: Network = _module(reader).read(content).build(path.name)
+    return network
 
 
 def load_evidence(path: Path, *, encoding: str | None = None) -> list[tuple[str, str]]:
+    """Pairs of a node and its state."""
     from mcl.formats.uai import read_evidence
 
+    text = read_text(path, encoding)
     with reading(path):
-        return read_evidence(read_text(path, encoding))
+        return read_evidence(text)
+
+
+def fit_chain(
+    path: Path,
+    *,
+    column: str | None = None,
+    by: str | None = None,
+    prior: Fraction = Fraction(0),
+    encoding: str | None = None,
+) -> Draft:
+    from mcl.formats import records
+
+    text = _table_text(path, encoding)
+    with reading(path):
+        return records.fit_chain(text, path.name, column, by, prior)
+
+
+def fit_network(shape: Network, path: Path, *, prior: Fraction = Fraction(0), encoding: str | None = None) -> Network:
+    from mcl.formats import records
+
+    text = _table_text(path, encoding)
+    with reading(path):
+        return records.fit_network(text, shape, prior)

@@ -15,12 +15,15 @@ _SINGLE_PRECISION = 1e-6  # many tools compute in it, and then print more digits
 _PADDED = re.compile(r"(?<![\d.])\d{0,20}\.\d{0,20}0(?:[eE][-+]?\d{1,3})?(?![\d.eE])")
 
 
-def unexplained(values: Floats, indptr: Ints, totals: Floats, text: Callable[[], str], whole: float = 1) -> Ints:
+def unexplained(
+    values: Floats, indptr: Ints, totals: Floats, text: Callable[[], str], whole: float = 1, zeros: Ints | None = None
+) -> Ints:
     """The rows whose totals miss `whole` by more than rounding can explain.
 
     Each value may be off by half a unit in its last place. Trailing zeros are often left out, so a row is taken to be
     printed to as many places, or as many significant digits, as its most precise value. `text` has the numbers as
-    printed, for the trailing zeros that were not left out.
+    printed, for the trailing zeros that were not left out. `zeros` counts each row's printed zeros that are not
+    among the values.
     """
     miss = np.abs(totals - whole)
     wrong = ~(miss <= _SINGLE_PRECISION * whole)
@@ -31,12 +34,13 @@ def unexplained(values: Floats, indptr: Ints, totals: Floats, text: Callable[[],
         sizes = sizes[doubtful]
         starts = np.cumsum(sizes) - sizes
         last, digits = _precision(entries, text())
-        finest = np.repeat(np.minimum.reduceat(last, starts), sizes)
+        finest = np.minimum.reduceat(last, starts)
         significant = last + digits - np.repeat(np.maximum.reduceat(digits, starts), sizes)
-        place = np.where(entries > 0, np.maximum(finest, significant), finest)
+        units = np.where(entries > 0, 10.0 ** np.maximum(np.repeat(finest, sizes), significant), 0)
         # A printed 0 may hide a little, but cannot be too much.
-        slack = np.where((entries > 0) | np.repeat(totals[doubtful] < whole, sizes), 10.0**place / 2, 0)
-        wrong[doubtful] = miss[doubtful] > np.add.reduceat(slack, starts) + TOLERANCE * whole
+        hiding = np.add.reduceat(entries == 0, starts) + (0 if zeros is None else zeros[doubtful])
+        slack = np.add.reduceat(units, starts) + hiding * 10.0**finest * (totals[doubtful] < whole)
+        wrong[doubtful] = miss[doubtful] > slack / 2 + TOLERANCE * whole
     return np.flatnonzero(wrong)
 
 

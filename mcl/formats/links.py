@@ -1,0 +1,82 @@
+"""Weighted links as a file gives them, and the check that they are the transitions of a chain."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from mcl.chains.draft import Draft
+from mcl.chains.rows import Rows
+from mcl.chains.states import States
+from mcl.formats.faults import Fault
+from mcl.formats.rounding import note_scaling, unexplained
+from mcl.numerics.arrays import Floats, Ints
+from mcl.numerics.context import limits
+from mcl.numerics.wide import as_floats
+
+
+class Links(NamedTuple):
+    """Links between states, by index. Without weights each weighs 1."""
+
+    states: States
+    sources: Ints
+    targets: Ints
+    weights: Floats | None
+    line_of: Callable[[int], int | None] = lambda link: None
+    printed: Callable[[], str] = str  # text that holds the weights as they were printed
+    symmetric: bool = False  # whether the file itself says that every link goes both ways
+
+    def transposed(self) -> "Links":
+        return self._replace(sources=self.targets, targets=self.sources)
+
+    def both_ways(self) -> "Links":
+        if self.symmetric:
+            return self
+        back = self.sources != self.targets
+        return self._replace(
+            sources=np.append(self.sources, self.targets[back]),
+            targets=np.append(self.targets, self.sources[back]),
+            weights=None if self.weights is None else np.append(self.weights, self.weights[back]),
+            line_of=lambda link: self.line_of(link) if link < len(back) else None,
+            symmetric=True,
+        )
+
+    def draft(self) -> Draft:
+        limits().check("states", len(self.states), "this chain")
+        sources, targets, weights = self.sources, self.targets, self.weights
+        if weights is not None and not (kept := weights > 0).all():
+            sources, targets, weights = sources[kept], targets[kept], weights[kept]
+        return Draft(self.states, Rows.from_edges(len(self.states), sources, targets, weights))
+
+
+def checked_draft(links: Links, file: str, transposed: bool) -> Draft:
+    """The draft, if each row that is not empty totals 1, or each 100, up to rounding."""
+    draft = links.draft()
+    totals, whole, wrong = _audit(draft.rows, links)
+    line = "column" if transposed else "row"
+    for state in wrong[:1]:
+        crosswise = links.transposed().draft().rows
+        if not len(_audit(crosswise, links)[2]) and np.count_nonzero(np.diff(crosswise.indptr)) >= np.count_nonzero(
+            totals
+        ):
+            help = "the rows do, so leave out transpose=true" if transposed else "the columns do, so add transpose=true"
+        else:
+            help = "that is more than rounding explains; for counts or weights, add normalize=true"
+        raise Fault(
+            f"the {line} of state {links.states[int(state)]} totals {totals[state]:.10g}, not {whole:g}",
+            help,
+            None if transposed else links.line_of(int((links.sources == state).argmax())),
+        )
+    totals[totals == 0] = whole
+    note_scaling(totals, file, lambda state: f"the {line} of state {links.states[state]}", whole)
+    return draft
+
+
+def _audit(rows: Rows, links: Links) -> tuple[Floats, float, Ints]:
+    """The rows' totals, what they should be, and the rows that miss it."""
+    totals = as_floats(rows.totals())
+    filled = totals[totals > 0]
+    whole = 100 if 2 * np.count_nonzero(np.abs(filled - 100) <= 2) > len(filled) else 1
+    shown = np.where(totals > 0, totals, whole)
+    zeros = rows.size - np.diff(rows.indptr) if len(links.sources) >= rows.size * len(filled) else None
+    return totals, whole, unexplained(as_floats(rows.data), rows.indptr, shown, links.printed, whole, zeros)

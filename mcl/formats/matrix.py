@@ -1,0 +1,185 @@
+"""A transition matrix in a table, with labels on top, on the left, both or neither; or in three columns."""
+
+import numpy as np
+
+from mcl.chains.states import States
+from mcl.errors import did_you_mean, listing
+from mcl.formats.cells import loose, matcher, states_of
+from mcl.formats.edges import heading_order, links_in_columns
+from mcl.formats.faults import Fault, counted, excerpt
+from mcl.formats.links import Links
+from mcl.formats.rounding import MOST
+from mcl.formats.table import Table
+from mcl.numerics.arrays import Bools, Floats
+from mcl.numerics.context import note
+
+_TOTALS = {"total", "totals", "sum", "all", "grand total", "suma", "total general"}
+
+
+def read(text: str, file: str) -> Links:
+    table = Table(text, spaces=True)
+    _trim(table)
+    if _is_long(table):
+        table.require_full_rows()
+        return links_in_columns(
+            table, has_header=bool(_is_text(table)[0, 2] or heading_order(table.texts(table.grid[0])))
+        )
+    top, left = _labelled_sides(table, file)
+    table.require_full_rows()
+    weights = table.weights(top, slice(left, None))
+    columns = table.texts(table.grid[0, left:]) if top else None
+    rows = table.texts(table.grid[top:, 0]) if left else None
+    if rows and columns:
+        weights = _without_totals(weights, rows, columns)
+        del rows[len(weights) :], columns[weights.shape[1] :]
+    states = _states(table, rows, columns, len(weights))
+    sources = _match_rows(table, rows, columns) if rows and columns else list(range(len(weights)))
+    width = weights.shape[1]
+    return Links(
+        states,
+        np.repeat(np.array(sources, dtype=np.int32), width),
+        np.tile(np.arange(width, dtype=np.int32), len(sources)),
+        weights.ravel(),
+        lambda link: table.line(top + link // width),
+        table.printed,
+    )
+
+
+def _is_text(table: Table) -> Bools:
+    is_text: Bools = np.isnan(table.values)[table.grid]
+    return is_text
+
+
+def _trim(table: Table) -> None:
+    """Drop titles, footnotes and margins."""
+    table.drop_footnotes()
+    height, width = table.grid.shape
+    if height == width and table.lengths.min() == width and not _is_text(table).any():
+        return  # a bare matrix, in which an empty row or column is one of zeros
+    table.drop_empty_rows()
+    is_text = _is_text(table)
+    filled = np.count_nonzero(table.grid, axis=1)
+    only_text = is_text.sum(axis=1) == filled
+    if only_text.all():
+        raise Fault("the table holds no numbers", "for links without weights use walk, and for observations use fit")
+    body = int(only_text.argmin())
+    # The last row of text is the header, if it is wide enough to be one.
+    has_header = body > 0 and filled[body - 1] >= max(filled[body:].max() - 1, min(filled[body:].max(), 2))
+    table.keep(slice(body - has_header, None))
+    width = int(table.lengths.max())
+    if (
+        has_header
+        and table.grid[0, 0]
+        and (table.lengths[1:] == table.lengths[0] + 1).all()
+        and is_text[body:, 0].all()
+    ):
+        table.grid[0, :width] = np.roll(table.grid[0, :width], 1)  # R leaves out the corner
+        table.lengths[0] = width
+    table.grid = table.grid[:, :width]
+    if len(table.grid) != width or _is_text(table).any():
+        table.drop_empty_columns()
+    if table.grid.shape[1] > 2 and (_is_text(table)[1:, 1].any() or heading_order(table.texts(table.grid[0, 1:]))):
+        if not _labels_match(table):
+            table.drop_row_numbers()
+
+
+def _labels_match(table: Table) -> bool:
+    """Whether the first column names the states that the first row names."""
+    columns, rows = table.texts(table.grid[0, 1:]), table.texts(table.grid[1:, 0])
+    if len(rows) != len(columns) or "" in columns:
+        return False
+    return set(map(matcher(columns), rows)) == set(range(len(columns)))
+
+
+def _are_totals(totals: Floats) -> bool:
+    return any(bool(np.all(np.abs(totals[totals != 0] / whole - 1) <= MOST)) for whole in (1, 100))
+
+
+def _is_long(table: Table) -> bool:
+    """Whether the table is from, to and weight, and not a matrix that happens to have three columns."""
+    grid, is_text = table.grid, _is_text(table)
+    if grid.shape[1] != 3 or not grid[0].all() or _labels_match(table):
+        return False
+    if heading_order(table.texts(grid[0])) or len(grid) > 4:
+        return True
+    has_header = int(is_text[0, 2])
+    if is_text[has_header:, 1].any() and is_text[has_header:, 0].any():
+        return True
+    body = table.values[grid[has_header:]]
+    if not (np.abs(body) < 1e100).all() or not grid.all() or _are_totals(body[-3:].sum(axis=1)):
+        return False
+    if len(grid) == 4 and len(set(grid[0].tolist())) < 3:
+        return True  # the first row repeats a number, so it is no header
+    return bool(body[:, 2].any()) and _are_totals(np.bincount(table.distinct(grid[has_header:, 0])[1], body[:, 2]))
+
+
+def _labelled_sides(table: Table, file: str) -> tuple[int, int]:
+    """Whether there are labels on top, and on the left."""
+    grid, is_text = table.grid, _is_text(table)
+    height, width = grid.shape
+    # A lone word among numbers is a slip, and is reported as one.
+    top, left = (2 * int(side.sum()) > len(side) for side in (is_text[0, 1:], is_text[1:, 0]))
+    if min(height, width) > 1:
+        if (top and left) or (height == width and (top or left or (is_text[0, 0] and _labels_match(table)))):
+            return 1, 1
+        if not grid[0, 0] and (is_text[0].any() or is_text[:, 0].any()):
+            return 1, 1
+    if height == width:
+        if grid[0, 0] or not _labels_match(table) or _are_totals(table.values[grid].clip(0, 1e100).sum(axis=1)):
+            return 0, 0
+        if not grid.diagonal().any():
+            message = "the first row and column could be labels, or weights beside an empty diagonal"
+            raise table.fault(0, message, "write from/to in the corner for labels, or 0 for weights")
+        return 1, 1
+    sides = (1, 0) if height == width + 1 and not left else (0, 1) if width == height + 1 and not top else None
+    labels = grid[0] if sides == (1, 0) else grid[:, 0]
+    numbers = table.values[labels].clip(-1e100, 1e100)
+    if sides and not np.isnan(numbers).any():
+        if (numbers != numbers.round()).any() and (numbers <= 1).all():
+            sides = None  # these are probabilities, so a row or a column is missing
+        elif len(set(labels.tolist())) == len(labels):
+            note(f"{file}: the first {'row' if sides[0] else 'column'} is read as the names of the states")
+    if sides is None:
+        table.require_full_rows()
+        shape = f"{counted(height - top, 'row')} and {counted(width - left, 'column')}"
+        raise Fault(f"the matrix has {shape} of numbers, so it is not square", table.comma_help)
+    return sides
+
+
+def _without_totals(weights: Floats, rows: list[str], columns: list[str]) -> Floats:
+    """The weights without a last row or column that is headed as the total of the others, and is that."""
+    if min(weights.shape) < 2 or np.allclose(weights.sum(axis=1), 1):
+        return weights
+    if loose(columns[-1]) in _TOTALS and np.allclose(weights[:, :-1].sum(axis=1), weights[:, -1], rtol=MOST):
+        weights = weights[:, :-1]
+    if loose(rows[-1]) in _TOTALS and np.allclose(weights[:-1].sum(axis=0), weights[-1], rtol=MOST):
+        weights = weights[:-1]
+    return weights
+
+
+def _states(table: Table, rows: list[str] | None, columns: list[str] | None, size: int) -> States:
+    labels = columns or rows
+    if labels is None:
+        return States.of(range(1, size + 1))
+    seen = {""}
+    for place, label in enumerate(labels):
+        if label in seen:
+            side = "column" if columns else "row"
+            message = f"two {side}s are labelled {excerpt(label)}" if label else f"{side} {place + 1} has no label"
+            raise table.fault(0 if columns else place, message)
+        seen.add(label)
+    return states_of(labels)
+
+
+def _match_rows(table: Table, rows: list[str], columns: list[str]) -> list[int]:
+    """The state of each row. A state with a column but no row, as a default often has, is left with an empty one."""
+    find = matcher(columns)
+    sources: dict[int, None] = {}
+    for row, label in enumerate(rows, start=1):
+        if (state := find(label)) is None:
+            message = f"no column is labelled {excerpt(label)}, as this row is" if label else "this row has no label"
+            raise table.fault(row, message, did_you_mean(label, columns) or f"the columns are {listing(columns)}")
+        if state in sources:
+            raise table.fault(row, f"two rows are labelled {excerpt(label)}")
+        sources[state] = None
+    return list(sources)
