@@ -49,14 +49,20 @@ def passage_at(target: Bools, steps: Ints, within: bool, legs: Iterator[Leg], co
     return Tally.of((timely & (target[states] & (last > 0))[:, None]) * 1.0, paired=paired)
 
 
-def ending(group: Ints, groups: int, inside: Bools | None, legs: Iterator[Leg], count: int, paired: bool) -> Tally:
-    """Whether a path ends in each group; then, given that it does, its steps, which are 0 if it starts `inside`."""
-    first = next(legs).trail[0]
+def passage(target: Bools, given_hit: bool, legs: Iterator[Leg], count: int, paired: bool) -> Tally:
+    """Whether a path ends in the target, and its steps."""
     states, steps = endings(legs, count)
-    if inside is not None:
-        steps[inside[first]] = 0
-    ends = (group[states][:, None] == np.arange(groups)) * 1.0
-    return Tally.of(np.hstack([ends, ends * steps[:, None]]), np.hstack([np.ones_like(ends), ends]), paired)
+    hits = target[states] * 1.0
+    weights = np.column_stack([np.ones(count), hits if given_hit else np.ones(count)])
+    return Tally.of(np.column_stack([hits, steps]), weights, paired)
+
+
+def ending(group: Ints, groups: int, legs: Iterator[Leg], count: int, paired: bool) -> Tally:
+    """Whether a path ends in each group; then that times its steps, which are 0 if it starts in one."""
+    outside = group[next(legs).trail[0]] < 0
+    states, steps = endings(legs, count)
+    ids, cells = np.tile(np.arange(count), 2), np.append(group[states], group[states] + groups)
+    return _sparse(ids, cells, np.append(np.ones(count), steps * outside), np.ones(count), 2 * groups, paired)
 
 
 def reward_sum(

@@ -1,5 +1,7 @@
 """Batches of paths, drawn a few steps at a time and measured as they go, until a stopping rule is met."""
 
+import math
+import time
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
@@ -79,24 +81,25 @@ class Trial:
 
     def __init__(self, walk: Walk, start: Start, sampling: Sampling, place: int) -> None:
         self.walk, self.start, self.sampling = walk, start, sampling
-        self.first = place * _STREAMS
+        self.first, self.started = place * _STREAMS, time.monotonic()
         self.rng = stream(sampling.seed, self.first)
         _, lengths = endings(walk.legs(first_states(start, self.rng.random(_PILOTS)), self.rng), _PILOTS)
         self.typical, self.longest = float(lengths.mean()) + 1, int(lengths.max())
         self.doubt: str | None = None
 
-    def scout(self, live: Bools) -> int:
-        """The longest path from a spread of the live states: how far a path that the sample missed might go on."""
+    def scout(self, live: Bools) -> float:
+        """How long a path that the sample missed might go on, judged by paths from a spread of the live states."""
         states = np.flatnonzero(live & ~self.walk.stop)
         if not len(states):
-            return self.longest
+            return self.typical
         count = int(np.clip(min(8 * len(states), _SCOUT_STEPS // (50 * self.longest + 1)), 8, _SCOUTS))
         horizon = min(self.walk.horizon, max(_SCOUT_STEPS // count, 50 * self.longest))
         scouts = self.walk._replace(horizon=horizon, budget=np.inf)
         _, lengths = endings(scouts.legs(np.resize(self.rng.permutation(states), count), self.rng), count)
         if lengths.max() == horizon < self.walk.horizon:
             self.doubt = "from some states that a path can reach, it goes on far longer than a typical one"
-        return max(self.longest, int(lengths.max()) + 1)
+        # The longest of k geometric times is about log k times their mean.
+        return max(self.typical, float(lengths.max()) / math.log(count))
 
     def draw(self, measure: Measure, width: float, worst_error: Callable[[Tally], float]) -> Tally:
         """`width` is how many numbers the measure holds for each path."""
@@ -105,7 +108,15 @@ class Trial:
         large = self.sampling.n is None or self.sampling.n > 1e6 / self.typical
         cost = _STEP_COST * (self.typical + width)
         return draw_until(
-            _block, payload, self.sampling, block, worst_error, cost=cost, first=self.first + 1, parallel=large
+            _block,
+            payload,
+            self.sampling,
+            block,
+            worst_error,
+            cost=cost,
+            started=self.started,
+            first=self.first + 1,
+            parallel=large,
         )
 
 

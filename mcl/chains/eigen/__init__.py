@@ -1,0 +1,1 @@
+"""Eigenvalues: exactly, by dense factorisation, and by iteration."""
