@@ -59,7 +59,11 @@ def checked_draft(links: Links, file: str, transposed: bool) -> Draft:
         if not len(_audit(crosswise, links)[2]) and np.count_nonzero(np.diff(crosswise.indptr)) >= np.count_nonzero(
             totals
         ):
-            help = "the rows do, so leave out transpose=true" if transposed else "the columns do, so add transpose=true"
+            help = (
+                f"the rows total {whole:g}, so leave out transpose=true"
+                if transposed
+                else f"the columns total {whole:g}, so add transpose=true"
+            )
         else:
             help = "that is more than rounding explains; for counts or weights, add normalize=true"
         raise Fault(

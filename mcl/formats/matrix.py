@@ -14,6 +14,7 @@ from mcl.numerics.arrays import Bools, Floats
 from mcl.numerics.context import note
 
 _TOTALS = {"total", "totals", "sum", "all", "grand total", "suma", "total general"}
+_OTHER_USES = "a list of links is read by walk, and observations by fit"
 
 
 def read(text: str, file: str) -> Links:
@@ -61,7 +62,7 @@ def _trim(table: Table) -> None:
     filled = np.count_nonzero(table.grid, axis=1)
     only_text = is_text.sum(axis=1) == filled
     if only_text.all():
-        raise Fault("the table holds no numbers", "for links without weights use walk, and for observations use fit")
+        raise Fault("the table holds no numbers", _OTHER_USES)
     body = int(only_text.argmin())
     # The last row of text is the header, if it is wide enough to be one.
     has_header = body > 0 and filled[body - 1] >= max(filled[body:].max() - 1, min(filled[body:].max(), 2))
@@ -118,7 +119,7 @@ def _labelled_sides(table: Table, file: str) -> tuple[int, int]:
     grid, is_text = table.grid, _is_text(table)
     height, width = grid.shape
     # A lone word among numbers is a slip, and is reported as one.
-    top, left = (2 * int(side.sum()) > len(side) for side in (is_text[0, 1:], is_text[1:, 0]))
+    top, left = (2 * is_text[side].sum() > np.count_nonzero(grid[side]) for side in (np.s_[0, 1:], np.s_[1:, 0]))
     if min(height, width) > 1:
         if (top and left) or (height == width and (top or left or (is_text[0, 0] and _labels_match(table)))):
             return 1, 1
@@ -142,7 +143,8 @@ def _labelled_sides(table: Table, file: str) -> tuple[int, int]:
     if sides is None:
         table.require_full_rows()
         shape = f"{counted(height - top, 'row')} and {counted(width - left, 'column')}"
-        raise Fault(f"the matrix has {shape} of numbers, so it is not square", table.comma_help)
+        help = _OTHER_USES if height > width + 2 else table.comma_help if width > height else None
+        raise Fault(f"the matrix has {shape} of numbers, so it is not square", help)
     return sides
 
 

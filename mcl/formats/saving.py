@@ -1,0 +1,64 @@
+"""Models to files. What is written reads back as the same model, or the write is refused."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from mcl.chains.chain import Chain
+from mcl.errors import MclError, listing
+from mcl.formats import bif, csv_chain, dot, hugin, matrix_market, prism, script, xmlbif
+from mcl.formats.files import beside, extension, write_together, write_whole
+from mcl.networks.network import Network
+from mcl.numerics.context import note
+
+_CHAIN_WRITERS: dict[str, Callable[[Chain, str], Iterator[str]]] = {
+    ".mcl": script.write_chain,
+    ".csv": csv_chain.write_chain,
+    ".tsv": partial(csv_chain.write_chain, separator="\t"),
+    ".mtx": matrix_market.write_chain,
+    ".tra": prism.write_chain,
+    ".dot": dot.write_chain,
+    ".gv": dot.write_chain,
+}
+_NETWORK_WRITERS: dict[str, Callable[[Network, str], Iterator[str]]] = {
+    ".mcl": script.write_network,
+    ".bif": bif.write_network,
+    ".xmlbif": xmlbif.write_network,
+    ".bifxml": xmlbif.write_network,
+    ".xml": xmlbif.write_network,
+    ".net": hugin.write_network,
+    ".dot": dot.write_network,
+    ".gv": dot.write_network,
+}
+
+
+def save_model(model: Chain | Network, name: str, path: Path) -> None:
+    suffix = extension(path)
+    kind, known = ("chain", _CHAIN_WRITERS) if isinstance(model, Chain) else ("network", _NETWORK_WRITERS)
+    if suffix not in known:
+        raise MclError(f"a {kind} cannot be saved as {path.name}", f"end the name in {listing(known, last='or')}")
+    if isinstance(model, Network):
+        write_whole(path, _NETWORK_WRITERS[suffix](model, name))
+        return
+    contents = {path: _CHAIN_WRITERS[suffix](model, name)}
+    if suffix == ".tra":  # even with no labels, or an older .lab would be read with it
+        contents[beside(path, ".lab")] = prism.write_labels(prism.labels_of(model))
+    write_together(contents)
+    if suffix not in (".dot", ".gv") and (left := _left_behind(model, suffix)):
+        note(f"{path.name} holds the states and transitions of {name}, but not its {listing(left, last='or')}")
+
+
+def _left_behind(chain: Chain, suffix: str) -> list[str]:
+    has_variables = any(variable.name for variable in chain.states.variables)
+    if suffix == ".mcl":
+        return ["variables"] * (has_variables and not script.keeps_variables(chain.states))
+    has_start = chain.start is not None
+    if suffix == ".tra" and chain.start and (kept := prism.start_of(prism.labels_of(chain))):
+        has_start = kept.states.tolist() != chain.start.states.tolist()
+    parts = {
+        "variables": has_variables,
+        "labels": chain.labels and suffix != ".tra",
+        "rewards": chain.rewards,
+        "start": has_start,
+    }
+    return [part for part, is_left in parts.items() if is_left]

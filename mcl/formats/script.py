@@ -1,0 +1,150 @@
+"""A model written as an mcl script, one rule for each row."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from fractions import Fraction
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from mcl.chains.chain import Chain
+from mcl.chains.states import States
+from mcl.errors import MclError
+from mcl.formats.cells import as_state
+from mcl.formats.faults import excerpt
+from mcl.formats.network_text import row_texts
+from mcl.formats.transitions import full_rows
+from mcl.networks.network import Network, Node
+from mcl.numerics.arrays import Ints
+from mcl.numerics.context import progress
+from mcl.numerics.labels import label_of
+from mcl.numerics.wide import Numbers, Wide, is_exact
+from mcl.syntax.names import quoted
+
+_MOST_EXACT = 20_000  # numbers; a larger model is written in decimals
+_BLOCK = 16384
+
+
+def _name(name: str) -> str:
+    if "\n" in name or "\r" in name or not name:
+        raise MclError(f"a script cannot hold the name {excerpt(name)}", "a name is not empty, and stays on one line")
+    return quoted(name)
+
+
+def _value(value: Any) -> str:
+    state = value if type(value) is int or isinstance(value, Fraction) else as_state(label_of(value))
+    return _name(state) if isinstance(state, str) else label_of(state)
+
+
+def _numbers(numbers: Numbers) -> list[str]:
+    if isinstance(numbers, Wide):
+        parts = zip(numbers.floats().tolist(), numbers.mantissa.tolist(), numbers.exponent.tolist(), strict=True)
+        far = numbers.out_of_range().tolist()
+        return [f"{m!r} * 2^{e}" if out else repr(x) for (x, m, e), out in zip(parts, far, strict=True)]
+    return list(map(label_of if is_exact(numbers) else repr, numbers.tolist()))
+
+
+def keeps_variables(states: States) -> bool:
+    """Whether `states` can be declared by its variables. Part of a product is written as a list of names."""
+    return all(variable.name for variable in states.variables) and (states.codes is None or len(states.variables) == 1)
+
+
+def _states(states: States) -> tuple[str, list[str]]:
+    """The declaration of the states, and each of them as source text."""
+    if len(states.variables) == 1:
+        values = states.variables[0].values
+        domains = [values if states.codes is None else [values[code] for code in states.codes.tolist()]]
+    else:
+        domains = [variable.values for variable in states.variables] if keeps_variables(states) else [states]
+    texts = [list(map(_value, values)) for values in domains]
+    if not keeps_variables(states):
+        return _span(domains[0]) or _wrapped(texts[0]), texts[0]
+    names = [variable.name or "" for variable in states.variables]
+    _require_apart(names, (value for values in domains for value in values))
+    declared = [
+        f"{_name(name)} in {_span(values) or '{' + _wrapped(listed) + '}'}"
+        for name, values, listed in zip(names, domains, texts, strict=True)
+    ]
+    return _tuple(declared), list(map(_tuple, product(*texts)))
+
+
+def _require_apart(variables: Sequence[str], values: Iterable[Any]) -> None:
+    """On the left of a rule, a name that is also a variable's would fit every situation."""
+    for name in set(variables).intersection(value for value in values if isinstance(value, str)):
+        if isinstance(as_state(name), str):
+            raise MclError(f"a script cannot hold {excerpt(name)} as both a variable and a state", "rename one of them")
+
+
+def _span(values: Any) -> str | None:
+    return f"{values[0]}..{values[-1]}" if isinstance(values, range) and values.step == 1 else None
+
+
+def _tuple(parts: Sequence[str]) -> str:
+    return parts[0] if len(parts) == 1 else f"({', '.join(parts)})"
+
+
+def _wrapped(items: Sequence[str]) -> str:
+    return ",\n    ".join(", ".join(items[first : first + 10]) for first in range(0, len(items), 10))
+
+
+def _pairs(names: Sequence[str], states: Ints, numbers: Numbers) -> list[str]:
+    return [f"{names[state]}: {number}" for state, number in zip(states.tolist(), _numbers(numbers), strict=True)]
+
+
+def write_chain(chain: Chain, name: str) -> Iterator[str]:
+    if len(chain.rows.indices) <= _MOST_EXACT and chain.jump is None:
+        with suppress(MclError):  # an irrational probability has no exact form
+            chain = chain.exactly()
+    rows = full_rows(chain)
+    declaration, names = _states(chain.states)
+    yield f"chain {_name(name)} {{\n  states {declaration}\n"
+    for label, members in chain.labels.items():
+        listed = _wrapped([names[state] for state in np.flatnonzero(members).tolist()])
+        yield f"  label {_name(label)} = {{{listed}}}\n"
+    for title, reward in chain.rewards.items():
+        paid = np.flatnonzero((reward > 0) | (reward < 0))
+        amounts = "{" + _wrapped(_pairs(names, paid, reward[paid])) + "}" if len(paid) else "0"
+        yield f"  reward {_name(title)} = {amounts}\n"
+    if start := chain.start:
+        each = [names[state] for state in start.states.tolist()]
+        listed = _wrapped(
+            each if start.weights is None or len(each) == 1 else _pairs(names, start.states, start.weights)
+        )
+        yield f"  start {listed if len(each) == 1 else '{' + listed + '}'}\n"
+    state = 0
+    while state < rows.size:
+        progress("writing", state / rows.size)
+        first = rows.indptr[state]
+        stop = min(int(np.searchsorted(rows.indptr, first + _BLOCK)), rows.size)
+        entries = slice(first, rows.indptr[stop])
+        branches = _pairs(names, rows.indices[entries], rows.data[entries])
+        edges = (rows.indptr[state : stop + 1] - first).tolist()
+        rules = zip(names[state:stop], edges, edges[1:], strict=False)
+        yield "".join([f"  {source} -> {', '.join(branches[low:high])}\n" for source, low, high in rules])
+        state = stop
+    yield "}\n"
+
+
+def write_network(network: Network, name: str) -> Iterator[str]:
+    is_small = sum(node.table.size for node in network) <= _MOST_EXACT
+    states = {node.name: list(map(_value, node.states)) for node in network}
+    yield f"network {_name(name)} {{\n"
+    for node in network:
+        _require_apart(
+            node.parents, (state for member in (*node.parents, node.name) for state in network[member].states)
+        )
+        given = f" | {', '.join(map(_name, node.parents))}" if node.parents else ""
+        yield f"  node {_name(node.name)}{given} {{\n    states {', '.join(states[node.name])}\n"
+        situations = product(*(states[parent] for parent in node.parents))
+        for situation, row in zip(situations, _rows(node, is_small), strict=True):
+            yield f"    {_tuple(situation)} -> [{row}]\n" if situation else f"    [{row}]\n"
+        yield "  }\n"
+    yield "}\n"
+
+
+def _rows(node: Node, exactly: bool) -> Iterable[str]:
+    if exactly:
+        with suppress(MclError):
+            return [", ".join(_numbers(row)) for row in node.exact_table().reshape(-1, len(node.states))]
+    return row_texts(node, ", ")
