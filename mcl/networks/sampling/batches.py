@@ -76,4 +76,4 @@ class Batch:
 
     def states_of(self, variable: int) -> Ints:
         """0 throughout for a variable with one possible state."""
-        return self.states[self.program.columns.get(variable, 0)].astype(np.int64)
+        return np.asarray(self.states[self.program.columns.get(variable, 0)], dtype=np.int64)

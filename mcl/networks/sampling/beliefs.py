@@ -12,7 +12,9 @@ _MOST_ROUNDS = 60
 _FEWEST_ROUNDS = 4
 _WORK = 6e6  # visits to a cell along one of its axes, over all rounds
 _LEAST_MESSAGE = 1e-9
-_LEAST_BELIEF = 1e-4  # propagation round loops is overconfident, and no state may be ruled out by it
+# Propagation round loops counts evidence twice. So what a table hears is toned down, and no belief is near 0.
+_TRUST = 0.9
+_LEAST_BELIEF = 1e-2
 
 
 def balanced(tables: Sequence[Table], sizes: Ints) -> tuple[list[Table], dict[int, Floats]]:
@@ -23,7 +25,7 @@ def balanced(tables: Sequence[Table], sizes: Ints) -> tuple[list[Table], dict[in
     starts = np.append(0, np.cumsum(sizes[edges]))
     states = np.arange(starts[-1]) + np.repeat(offsets[edges] - starts[:-1], sizes[edges])
     messages = _propagate(live, starts, states)
-    totals = np.bincount(states, messages, offsets[-1])
+    totals = np.bincount(states, messages, offsets[-1]).astype(np.float64)
 
     flat = [table for table in tables if not table.scope]
     sent = iter(np.split(-messages, starts[1:-1]))
@@ -57,7 +59,7 @@ def _propagate(tables: Sequence[Table], starts: Ints, states: Ints) -> Floats:
     for _ in range(int(np.clip(_WORK / len(slot), _FEWEST_ROUNDS, _MOST_ROUNDS))):
         progress("weighing the contexts")
         messages = np.log(linear)
-        incoming = np.bincount(states, messages)[states] - messages
+        incoming = _TRUST * (np.bincount(states, messages)[states] - messages)
         incoming = np.maximum(incoming - np.repeat(np.maximum.reduceat(incoming, starts[:-1]), widths), -50)
         joint = values + np.bincount(cell, incoming[slot])
         joint = np.exp(joint - np.repeat(np.maximum.reduceat(joint, firsts), lengths))

@@ -99,7 +99,7 @@ def invert(rows: Any, stride: int, size: int, index: Any, uniforms: Any, drawn: 
     """The inverse CDF: a draw's state is the number of probabilities that can be taken from its uniform."""
     for draw in range(len(index)):
         left = uniforms[draw] - rows[index[draw]]
-        uniforms[draw], drawn[draw] = left, size > 1 and left >= 0
+        uniforms[draw], drawn[draw] = left, left >= 0
     for state in range(1, size - 1):
         column = rows[state * stride :]
         for draw in range(len(index)):

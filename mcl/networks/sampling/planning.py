@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -51,22 +52,19 @@ class Plan:
         """The program for a run that began at `started`."""
         target, seconds = self.target, math.inf if sampling.seconds is None else sampling.seconds
         deadline = started + seconds * (1 + BUILDING_SHARE) / 2
-        name: Hashable
+
+        def laid_out(name: Hashable, build: Callable[[], Proposal]) -> Program:
+            key = (name, tuple(tallied), tuple(watched))
+            return self._recall(key, lambda: program_of(target, _possible(build()), tallied, watched, self.plain))
+
         if sampling.method == "weighting":
-            name, build = "weighting", lambda: weighting_proposal(target)
-        elif sampling.plain or sampling.prune is not None:
+            return laid_out("weighting", lambda: weighting_proposal(target))
+        if sampling.plain or sampling.prune is not None:
             shrinking = sampling.leaves or LEAVES, PRUNE if sampling.prune is None else sampling.prune
-            name, build = (
-                (shrinking, seconds),
-                lambda: target.completed(
-                    tree_proposal(target.tables, target.sizes, target.order, *shrinking, deadline)
-                ),
-            )
-        else:
-            name = leaves = sampling.leaves or self._leaves_for(sampling, deadline)
-            build = lambda: self.proposal(leaves)  # noqa: E731
-        key = (name, tuple(tallied), tuple(watched))
-        return self._recall(key, lambda: program_of(target, _possible(build()), tallied, watched, self.plain))
+            trees = partial(tree_proposal, target.tables, target.sizes, target.order, *shrinking, deadline)
+            return laid_out((shrinking, seconds), lambda: target.completed(trees()))
+        leaves = sampling.leaves or self._leaves_for(sampling, deadline)
+        return laid_out(leaves, lambda: self.proposal(leaves))
 
     def proposal(self, leaves: float, deadline: float = math.inf, bounding: bool = False) -> Proposal:
         target = self.target
@@ -95,15 +93,17 @@ class Plan:
         """Grow the limit while the draws that uneven weights waste are worth more than the next proposal."""
         cost = 1.0 + np.count_nonzero(self.target.sizes > 1)
         budget = expected_draws(sampling, cost) * cost / CELL_COST
-        most = max(FREE_CELLS, min(BUILDING_SHARE * budget, MOST_CELLS))
-        if self.leaves_within(max(FREE_CELLS, most / 2)) == math.inf:
+        timed = sampling.seconds is not None
+        ceiling = max(FREE_CELLS, min(BUILDING_SHARE * budget, MOST_CELLS)) if timed else MOST_CELLS
+        cells = max(FREE_CELLS, min(BUILDING_SHARE * budget, MOST_CELLS) / GROWTH)
+        if self.leaves_within(min(2 * cells, ceiling)) == math.inf:
             return math.inf
-        rungs = [most / GROWTH**rung for rung in (2, 1, 0) if not rung or most / GROWTH**rung >= FREE_CELLS]
-        best, efficiency = self.leaves_within(rungs[0]), 0.0
-        if len(rungs) > 1:
-            efficiency = self._efficiency(best, math.inf)
-        for cells in rungs[1:]:
-            if cells > (1 - efficiency) * budget:
+        best = self.leaves_within(cells)
+        efficiency = self._efficiency(best, math.inf)
+        while 2 * cells <= ceiling:
+            cells = min(GROWTH * cells, ceiling)
+            # In a fixed time, the waste is a share of the budget. Otherwise it is what making it good would take.
+            if cells > budget * (1 - efficiency) / (1 if timed else max(efficiency, 1e-9)):
                 break
             leaves = self.leaves_within(cells)
             try:
@@ -111,7 +111,7 @@ class Plan:
             except OutOfTime:
                 break
             # Pilots flatter a poor proposal, whose heaviest weights they miss, so a larger one need not quite match.
-            if found > efficiency / 2:
+            if found >= efficiency / 2:
                 best, efficiency = leaves, found
         return best
 

@@ -13,8 +13,8 @@ from mcl.numerics.context import limits, progress
 
 LEAVES = 2000
 PRUNE = 0.002
-HURRIED_LEAVES = 16  # once the time for building has passed
-_LEAST_ROOM = 1 << 16
+_HURRIED_LEAVES = 16  # once the time for building has passed
+_LEAST_ROOM = 1 << 16  # nodes in a product; past its room, its largest factor is halved
 
 
 def tree_proposal(
@@ -38,11 +38,12 @@ def tree_proposal(
     for place, variable in enumerate(order):
         progress("building probability trees", place / len(order))
         if time.monotonic() > deadline:
-            leaves = min(leaves, HURRIED_LEAVES)
+            leaves = min(leaves, _HURRIED_LEAVES)
         bucket = buckets[place] or [tree_of(Table((), np.zeros(())), sizes)]
         buckets[place] = []
         size = int(sizes[variable])
-        room = min(max(_LEAST_ROOM, 16 * leaves, 2 * size), limits().cells // (8 * max(size, len(bucket))))
+        room = max(_LEAST_ROOM, 16 * leaves, 2 * sum(len(tree.tested) for tree in bucket))
+        room = min(room, limits().cells // (8 * max(size, len(bucket))))
         while True:
             try:
                 rows = restricted(product(bucket, room), variable, range(size), room)

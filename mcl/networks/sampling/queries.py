@@ -11,7 +11,7 @@ from mcl.networks.network import Finding, Network
 from mcl.networks.sampling.planning import Impossible, Plan, impossible_error, none_found, refuted
 from mcl.networks.sampling.rejection import accepted_states
 from mcl.networks.sampling.tallying import Cells, Question, job_for, mean_weights, pilot, tally_until
-from mcl.numerics.answer import Answer, Sampling
+from mcl.numerics.answer import Answer, Run, Sampling
 from mcl.numerics.arrays import Bools, Floats, Ints
 from mcl.numerics.context import limits
 from mcl.numerics.estimates import UNSEEN, Tally, ratio
@@ -37,11 +37,11 @@ def joint(network: Network, nodes: Sequence[int], evidence: Sequence[Finding], s
         plan = _plan(network, evidence, nodes, sampling)
         cells = Cells(tuple(nodes), tuple(plan.target.sizes[list(nodes)].tolist()))
         question = Question(plan.program(sampling, started, (), nodes), cells)
-    found = _shares(network, evidence, question, float(question.entries == 1), 1.0, sampling, started)
+    mean, error, run = _shares(network, evidence, question, float(question.entries == 1), 1.0, sampling, started)
     where = np.ix_(*(_possible(network, plan, node) for node in nodes))
     numbers, stderr = np.zeros(shape), np.zeros(shape)
-    numbers[where], stderr[where] = (np.reshape(part, cells.shape) for part in found[:2])  # type: ignore[arg-type]
-    return Answer(numbers, stderr, found.run)
+    numbers[where], stderr[where] = mean.reshape(cells.shape), error.reshape(cells.shape)
+    return Answer(numbers, stderr, run)
 
 
 def probability(network: Network, event: Sequence[Finding], evidence: Sequence[Finding], sampling: Sampling) -> Answer:
@@ -59,8 +59,7 @@ def probability(network: Network, event: Sequence[Finding], evidence: Sequence[F
         counted = given._replace(cells=Cells((), (), likelihoods))
         low, high = (math.prod(float(end(weights)) for _, weights in likelihoods) for end in (np.min, np.max))
         if high < 1e50 and pilot(counted, _EVENT_PILOT).mean[0] >= _COMMON * high > 1e-50:
-            numbers, stderr, run, _ = _shares(network, evidence, counted, low, high, sampling, started)
-            assert stderr is not None
+            numbers, stderr, run = _shares(network, evidence, counted, low, high, sampling, started)
             return Answer(numbers.reshape(()), stderr.reshape(()), run)
     try:
         both = Question(_plan(network, [*evidence, *event], (), sampling).program(half, time.monotonic(), (), ()))
@@ -104,12 +103,12 @@ def _marginals(
         plan = _plan(network, evidence, nodes, sampling)
         uncertain = plan.target.sizes > 1
         program = plan.program(sampling, started, [node for node in asked if uncertain[node]], ())
-    found = _shares(network, evidence, Question(program), program.low, program.high, sampling, started)
+    mean, error, run = _shares(network, evidence, Question(program), program.low, program.high, sampling, started)
     possible = np.concatenate([_possible(network, plan, node) for node in asked])
     sampled = possible & np.repeat(uncertain[asked], network.sizes[asked])
     numbers, stderr = possible.astype(np.float64), np.zeros(len(possible))
-    numbers[sampled], stderr[sampled] = found.numbers, found.stderr
-    return Answer(numbers, stderr, found.run)
+    numbers[sampled], stderr[sampled] = mean, error
+    return Answer(numbers, stderr, run)
 
 
 def _shares(
@@ -120,7 +119,7 @@ def _shares(
     high: Floats | float,
     sampling: Sampling,
     started: float,
-) -> Answer:
+) -> tuple[Floats, Floats, Run]:
     """The weighted mean of each of a question's entries, to which a draw adds between `low` and `high`."""
     entries = slice(question.entries)
 
@@ -136,7 +135,7 @@ def _shares(
         raise none_found(network, evidence, tally.draws)
     run = (tally.part(entries) if question.entries else tally).run(sampling.method == "antithetic")
     mean, stderr = estimate(tally)
-    return Answer(mean, stderr, run if stderr.any() else run._replace(gain=None, doubt=None))
+    return mean, stderr, run if stderr.max(initial=0) > SMALLEST else run._replace(gain=None, doubt=None)
 
 
 def _ratio(
@@ -154,12 +153,13 @@ def _ratio(
     groups = [question.groups() for question in questions]
     powers = np.concatenate([np.sign(group) * power for group, power in zip(groups, (-1, 1), strict=False)])
     constant = both.program.constant - given.program.constant if both else -math.inf
+    ceiling = sum(math.log(max(finding.likelihood.max(), SMALLEST)) for finding in event)
 
     def estimate(tally: Tally) -> tuple[Wide, Wide]:
         if tally.ess.min() == 0:
             return Wide(0.0), Wide(0.0)
         means = mean_weights(tally, job.batch)
-        value = Wide.from_log(constant + float(powers @ (np.log(means.mean) + tally.scale)))
+        value = Wide.from_log(min(constant + float(powers @ (np.log(means.mean) + tally.scale)), ceiling))
         relative = np.hypot(means.stderr(0) / means.mean, ratio(UNSEEN, tally.ess))
         return value, value * float(np.linalg.norm(powers * relative))
 

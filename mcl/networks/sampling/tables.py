@@ -10,6 +10,7 @@ from mcl.numerics.arrays import Floats
 from mcl.numerics.estimates import NO_SCALE
 
 _RUN = 256  # numpy is slow unless its innermost loop is about this long
+_SMALL = 16 * _RUN
 _FLOOR = -400.0
 
 
@@ -55,16 +56,16 @@ def reciprocal(logs: Floats) -> Floats:
 def multiplied(tables: Sequence[Table], scope: Sequence[int]) -> Table:
     """The product, over a scope that holds just the tables' variables."""
     sizes = {v: size for table in tables for v, size in zip(table.scope, table.logs.shape, strict=True)}
-    tables = sorted(tables, key=lambda table: table.logs.size)
-    if len(tables) > 2 and math.prod(sizes.values()) > 16 * _RUN:
-        # The small ones are cheaper to multiply among themselves first.
-        smaller = {variable for table in tables[:-1] for variable in table.scope}
-        tables = [multiplied(tables[:-1], [v for v in scope if v in smaller]), tables[-1]]
     shape = [sizes[variable] for variable in scope]
-    parts = [_spread(table, scope, shape) for table in tables]
-    total = parts[0]
-    for part in parts[1:]:
-        total = total + part
+    if len(tables) > 2 and math.prod(shape) > _SMALL:
+        # Smallest first, so that few of the products span the whole scope.
+        product, *rest = sorted(tables, key=lambda table: table.logs.size)
+        for table in rest:
+            product = multiplied([product, table], [v for v in scope if v in product.scope or v in table.scope])
+        return product
+    total = _spread(tables[0], scope, shape)
+    for table in tables[1:]:
+        total = total + _spread(table, scope, shape)
     return Table(tuple(scope), total.reshape(shape))
 
 
@@ -72,7 +73,7 @@ def _spread(table: Table, scope: Sequence[int], shape: list[int]) -> Floats:
     """The table ready to broadcast over the scope. In a large scope, the last axes are written out as one."""
     logs = table.arranged([variable for variable in scope if variable in table.scope]).logs
     own = [size if variable in table.scope else 1 for variable, size in zip(scope, shape, strict=True)]
-    if math.prod(shape) <= 16 * _RUN:
+    if math.prod(shape) <= _SMALL:
         return logs.reshape(own)
     cut = next(cut for cut in reversed(range(len(shape))) if math.prod(shape[cut:]) >= _RUN)
     logs = logs.reshape(*own[:cut], -1)

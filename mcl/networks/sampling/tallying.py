@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mcl.networks.sampling.batches import Batch, Coupling, largest_batch
+from mcl.networks.sampling.draw_kernel import run_steps
 from mcl.networks.sampling.program import Program
 from mcl.numerics.answer import Sampling
 from mcl.numerics.arrays import Floats, Ints
@@ -14,6 +15,7 @@ from mcl.numerics.blocks import stream
 from mcl.numerics.estimates import Moments, Tally, draw_until, ratio
 
 DRAW_RATE = 2e8  # variable-draws a second, assumed when `seconds` is turned into a budget
+_INTERPRETED_RATE = 2e6
 BLOCK_WORK = 8e6  # variable-draws
 _UNITS = 64
 _PILOT_STREAM = 1 << 60  # one that no run reaches
@@ -62,15 +64,14 @@ def expected_draws(sampling: Sampling, cost: float) -> float:
 def job_for(questions: Sequence[Question], sampling: Sampling) -> Job:
     coupling: Coupling = "pairs" if sampling.plain else "stratified pairs"
     draws = expected_draws(sampling, _cost(questions))
-    if sampling.seconds is not None:  # A short run may be interpreted throughout, and still needs its units.
-        draws = min(draws, max(sampling.seconds**2 * DRAW_RATE / 4 / _cost(questions), 1))
+    draws = min(draws, max(_timed_work(sampling) / 4 / _cost(questions), 1))
     batch = min(2 * math.ceil(draws / _UNITS / 2), *(largest_batch(question.program) for question in questions))
     return Job(questions, batch, coupling if sampling.method == "antithetic" else "independent")
 
 
 def tally_until(job: Job, sampling: Sampling, worst_error: Callable[[Tally], float], started: float) -> Tally:
     cost = _cost(job.questions)
-    work = min(BLOCK_WORK, BLOCK_WORK * (sampling.seconds or 2) ** 2 / 4)
+    work = min(BLOCK_WORK, _timed_work(sampling) / 50)
     batches = min(work / cost / job.batch, 2e6 / sum(question.entries + 1 for question in job.questions))
     if sampling.error is not None:
         batches = min(batches, expected_draws(sampling, cost) / job.batch / 2)
@@ -87,6 +88,15 @@ def pilot(question: Question, draws: int) -> Tally:
 
 def tally_block(job: Job, size: int, random: np.random.Generator) -> Tally:
     return Tally.joined([_tally(question, job, size, random) for question in job.questions])
+
+
+def _timed_work(sampling: Sampling) -> float:
+    """The variable-draws that the time allows. A run too short to import the compiler may be interpreted."""
+    if sampling.seconds is None:
+        return math.inf
+    # Where another rule may stop the run, its batches must not depend on what ran before it.
+    ready = run_steps.compiled is not None and sampling.n is None and sampling.error is None
+    return sampling.seconds * (DRAW_RATE if ready or sampling.seconds >= 1 else _INTERPRETED_RATE)
 
 
 def _cost(questions: Sequence[Question]) -> float:

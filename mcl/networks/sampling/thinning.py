@@ -17,7 +17,8 @@ from mcl.numerics.arrays import Floats, Ints
 from mcl.numerics.context import limits, progress
 from mcl.numerics.estimates import ratio
 
-_CONTEXTS = 64  # in which the strength of a link is measured
+_BREADTH = 0.6  # a power of the beliefs: a context that they overlook must not be starved of draws
+_CONTEXTS = 128  # in which the strength of a link is measured
 _SLAB_CELLS = 1 << 18
 _SPLIT_COST = 3  # of a cell of a table that is split, beside a cell of a product
 
@@ -106,7 +107,8 @@ class _Link:
     def __init__(self, table: Table, beliefs: Mapping[int, Floats]) -> None:
         prior = np.zeros(1)
         for variable in reversed(table.scope):
-            prior = np.add.outer(beliefs[variable], prior).ravel()
+            power = 1 if variable == table.scope[0] else _BREADTH
+            prior = np.add.outer(power * beliefs[variable], prior).ravel()
         self.scope = table.scope
         self.joint = relative(table.logs + prior.reshape(table.logs.shape))[0]
         self._measure()
@@ -125,7 +127,7 @@ class _Link:
         return Table(self.scope, (logs.reshape(len(logs), -1) - own.logs[:, None]).reshape(logs.shape))
 
     def _measure(self) -> None:
-        """Find the information that x shares with all of the others, and with each of them given the rest."""
+        """Find how much x depends on all of the others, and on each of them given the rest."""
         self.strength, self.given_rest = 0.0, {}
         rows = self.joint.reshape(len(self.joint), -1)
         running = rows.sum(axis=0).cumsum()
@@ -136,20 +138,20 @@ class _Link:
         # Evenly spaced points would keep step with the states of the axes; multiples of the golden ratio do not.
         contexts = running.searchsorted(np.arange(1, count + 1) * 0.6180339887498949 % 1 * running[-1])
         visited = rows[:, contexts] / rows[:, contexts].sum(axis=0)
-        self.strength = float(_information(visited))
+        self.strength = float(_dependence(visited))
 
         strides = (rows.shape[1] // sizes.cumprod())[:, None]
         states = np.arange(sizes.max())[:, None, None]
         valid = states < sizes[:, None]
         slabs = rows[:, contexts + (states * valid - contexts // strides % sizes[:, None]) * strides] * valid
-        self.given_rest = dict(zip(self.scope[1:], _information(slabs).mean(axis=-1).tolist(), strict=True))
+        self.given_rest = dict(zip(self.scope[1:], _dependence(slabs).mean(axis=-1).tolist(), strict=True))
 
 
-def _information(joint: Floats) -> Floats:
-    """The mutual information of the first two axes."""
+def _dependence(joint: Floats) -> Floats:
+    """χ² between the first two axes. Unlike mutual information, it sees a rigid tie between rare states."""
     joint = joint / joint.sum(axis=(0, 1))
     apart = joint.sum(axis=0, keepdims=True) * joint.sum(axis=1, keepdims=True)
-    return np.asarray((joint * np.log((joint + 1e-100) / (apart + 1e-100))).sum(axis=(0, 1)))
+    return np.asarray(((joint - apart) ** 2 / (apart + 1e-100)).sum(axis=(0, 1)))
 
 
 def _thin(links: Sequence[_Link], sizes: Sequence[int], leaves: float) -> set[int]:
@@ -160,8 +162,8 @@ def _thin(links: Sequence[_Link], sizes: Sequence[int], leaves: float) -> set[in
         strength = sum(link.strength for link in links)
         loss = dict.fromkeys(sorted(kept), 0.0)
         for link in links:
-            for variable, information in link.given_rest.items():
-                loss[variable] += information * (strength - link.strength + 1e-6) / math.log(sizes[variable])
+            for variable, dependence in link.given_rest.items():
+                loss[variable] += dependence * (strength - link.strength + 1e-6) / math.log(sizes[variable])
         weakest = min(loss, key=loss.__getitem__)
         kept.remove(weakest)
         for link in links:

@@ -98,7 +98,7 @@ def _overlaid(trees: Sequence[Tree], which: Ints, variable: int, fixed: Ints, ro
     first = np.concatenate([tree.first + root for tree, root in zip(trees, roots, strict=False)])
     logs = np.where(tested < 0, np.concatenate([tree.logs for tree in trees]), 0)
     final = np.isneginf(logs) & (variable < 0)  # a zero settles a product
-    capacity = 2 * len(tested)
+    capacity = int(max(1, min(2 * len(tested), room)))
     while True:
         new_tested, new_first, parent = np.zeros((3, capacity), np.int64)
         places = np.empty((capacity, len(which)), np.int64)

@@ -1,0 +1,85 @@
+"""Every proposal is checked at every configuration: probability times weight must be the target itself."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+
+from mcl.networks.sampling import published
+from mcl.networks.sampling.planning import Plan
+from mcl.networks.sampling.published import tree_proposal
+from mcl.networks.sampling.target import weighting_proposal
+from tests.networks.sampling.models import enumerated, leaf_at, possible_cases, value_at
+
+CASES = possible_cases(12, nodes=6)
+
+
+def chance_and_weight(proposal, states):
+    chance, weight = 1.0, math.exp(proposal.constant + sum(value_at(term, states) for term in proposal.terms))
+    for draw in proposal.draws:
+        if draw.factors:
+            row = np.exp(sum(value_at(table, {**states, draw.variable: slice(None)}) for table in draw.factors))
+            weight *= row.sum()
+            row = row / (row.sum() or 1)
+        elif draw.tree:
+            row = draw.rows[:, leaf_at(draw.tree, states)]
+        else:
+            row = draw.rows[(slice(None), *(states[variable] for variable in draw.context))]
+        chance *= row[states[draw.variable]]
+    return chance, weight
+
+
+def check(network, evidence, target, proposal):
+    """Give the largest weight of a configuration that can be drawn."""
+    truth = enumerated(network, evidence)
+    kept = truth[np.ix_(*np.split(target.possible, network.offsets[1:-1]))]
+    assert kept.sum() == pytest.approx(truth.sum())
+    every = itertools.product(*map(range, target.sizes))
+    chances, weights = np.transpose([chance_and_weight(proposal, dict(enumerate(states))) for states in every])
+    assert chances[kept.ravel() > 0].all()
+    assert chances.sum() <= 1 + 1e-12
+    assert np.allclose(chances * weights, kept.ravel(), rtol=1e-9, atol=0)
+    return weights[chances > 0].max()
+
+
+def trees(target, leaves, epsilon):
+    return target.completed(tree_proposal(target.tables, target.sizes, target.order, leaves, epsilon, math.inf))
+
+
+@pytest.mark.parametrize(("leaves", "epsilon"), [(1, 0), (4, 0.05), (1000, 0.2), (1000, 0)])
+@pytest.mark.parametrize("case", CASES)
+def test_tree_proposals(case, leaves, epsilon):
+    target = Plan(*case, None, plain=True).target
+    proposal = trees(target, leaves, epsilon)
+    check(*case, target, proposal)
+    assert proposal.exact or (leaves, epsilon) != (1000, 0)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_tree_proposals_whose_products_have_no_room(case, monkeypatch):
+    target = Plan(*case, None, plain=True).target
+    real = published.product
+    monkeypatch.setattr(published, "product", lambda bucket, room: real(bucket, 8))
+    check(*case, target, trees(target, 1000, 0))
+
+
+@pytest.mark.parametrize("leaves", [1, 3, math.inf])
+@pytest.mark.parametrize("case", CASES)
+def test_table_proposals_and_their_bounds(case, leaves):
+    plan = Plan(*case, None, plain=False)
+    check(*case, plan.target, plan.proposal(leaves))
+    bounded = plan.proposal(leaves, bounding=True)
+    assert check(*case, plan.target, bounded) <= math.exp(bounded.constant) * (1 + 1e-12)
+
+
+@pytest.mark.parametrize("plain", [True, False])
+@pytest.mark.parametrize("case", CASES)
+def test_likelihood_weighting_and_its_bound(case, plain):
+    target = Plan(*case, None, plain).target
+    proposal = weighting_proposal(target)
+    assert check(*case, target, proposal) <= math.exp(proposal.constant) * (1 + 1e-12)
+
+
+def test_some_of_these_cases_are_thinned():
+    assert sum(not Plan(*case, None, plain=False).proposal(1).exact for case in CASES) >= 3
