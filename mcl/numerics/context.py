@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, NamedTuple
 
-from mcl.errors import LimitError
+from mcl.errors import LimitError, Span
 from mcl.numerics.limits import Limits
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ class Context(NamedTuple):
     limits: Limits = Limits()
     executor: "Executor | None" = None
     threads: int | None = None  # None: one per core
-    on_note: Callable[[str], None] | None = None
+    on_note: Callable[..., None] | None = None  # takes the text, and a span if there is one
     on_progress: Callable[[str, float | None], None] | None = None
     deadline: float = float("inf")  # on the clock of time.monotonic
 
@@ -46,10 +46,10 @@ def limits() -> Limits:
     return _CURRENT.get().limits
 
 
-def note(text: str) -> None:
+def note(text: str, span: Span | None = None) -> None:
     """Tell the user something that is neither a result nor an error."""
     if tell := _CURRENT.get().on_note:
-        tell(text)
+        tell(text, span) if span else tell(text)
 
 
 def progress(task: str, share: float | None = None) -> None:

@@ -8,6 +8,8 @@ Outcome = TypeVar("Outcome")
 
 # Interpreting this many inner-loop steps takes about as long as importing numba.
 WORTH_COMPILING = 600_000
+# And this many, as long as loading one more kernel from its cache.
+WORTH_LOADING = 5_000
 
 
 class Kernel(Generic[Arguments, Outcome]):
@@ -15,6 +17,8 @@ class Kernel(Generic[Arguments, Outcome]):
 
     Both forms must give the same bits, so that an answer never depends on what ran before it.
     """
+
+    _steps_of_all = 0.0  # importing numba is paid once, so every kernel's work counts towards it
 
     def __init__(self, function: Callable[Arguments, Outcome]) -> None:
         self.function = function
@@ -28,7 +32,8 @@ class Kernel(Generic[Arguments, Outcome]):
     def sized(self, steps: float) -> Callable[Arguments, Outcome]:
         """The form to run for about `steps` inner-loop steps. Many small calls add up to a large one."""
         self._interpreted_steps += steps
-        if self._interpreted_steps < WORTH_COMPILING:
+        Kernel._steps_of_all += steps
+        if Kernel._steps_of_all < WORTH_COMPILING or self._interpreted_steps < WORTH_LOADING:
             return self.function
         if self.compiled is None:
             from mcl.numerics.compiler import compile_module

@@ -21,6 +21,8 @@ def label_of(value: Any) -> str:
             return str(value) if value.bit_length() < 10_000 else f"{Decimal(value):f}"  # str refuses long integers
         case tuple():
             return f"({', '.join(map(label_of, value))})"
+        case Decimal():
+            return label_of(float(value))
         case np.generic():
             return label_of(value.item())
         case float():

@@ -44,8 +44,8 @@ class Feeder:
         self._stack: list[int] = parser_state.state_stack
 
     def __iter__(self) -> Iterator[Token]:
-        for self.position, token in enumerate(self.tokens):
-            text = token.text
+        for position, token in enumerate(self.tokens):
+            self.position, text = position, token.text
             if text == "\n" and self._goes_on():
                 continue
             if text in KEYWORDS and self._is_name():

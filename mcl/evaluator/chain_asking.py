@@ -1,0 +1,185 @@
+"""The parts of a question about a chain: its start, its sets, its steps, and the axes that they give the answer."""
+
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from mcl.chains.chain import Chain, Start
+from mcl.chains.states import States
+from mcl.errors import MclError
+from mcl.evaluator import scalars
+from mcl.evaluator.asking import Asking
+from mcl.evaluator.chain_models import names_of, stationary_start
+from mcl.evaluator.distributions import distribution
+from mcl.evaluator.expressions import checked, evaluate
+from mcl.evaluator.frames import Frame
+from mcl.evaluator.outcomes import plain
+from mcl.evaluator.sets import members
+from mcl.evaluator.values import Exact, Range, Set, Value, items_of, shown
+from mcl.evaluator.vectors import Table, as_numbers, renumbered, tabulated, varies
+from mcl.evaluator.vocabulary import QUERIES
+from mcl.numerics.answer import Answer
+from mcl.numerics.arrays import Bools, Ints
+from mcl.numerics.context import limits
+from mcl.numerics.labels import Picked, label_of
+from mcl.numerics.wide import Numbers, sum_by
+from mcl.results import Axis, Kind, Result
+from mcl.syntax import tree
+
+
+class ChainAsking(Asking):
+    def __init__(self, query: tree.Query, chain: Chain, title: str, frame: Frame) -> None:
+        super().__init__(query, QUERIES[query.verb].chain, title, frame)
+        self.declared = chain
+        self.names = names_of(chain, title)
+        self.whole = frame.over(self.names)
+        self.whole.in_query = True
+        self.axes: dict[str, Axis] = {}
+        self._groups: tuple[Ints, Axis] | None = None
+
+    @property
+    def chain(self) -> Chain:
+        return self.declared.exactly() if self.exact else self.declared
+
+    def has_start(self) -> bool:
+        return "from" in self.clauses or self.declared.start is not None
+
+    def start(self, single: bool = False) -> Start:
+        """The start given, or the chain's own. A set of several states asks for one answer each, unless `single`."""
+        syntax = self.syntax("from")
+        if syntax is None and not self.has_start():
+            example = (
+                f"{self.owner} {self.chain.states[0]} -> …"
+                if "->" in self.query.span.text
+                else f"from {self.chain.states[0]}"
+            )
+            raise MclError(f"{self.title} has no start, and this query gives none", f'write one, as in "{example}"')
+        if tree.is_word(syntax, "stationary") if syntax else self.names.starts_stationary:
+            return stationary_start(self.chain)
+        weights = distribution(syntax, self.whole) if syntax else self.names.start
+        if weights is not None:
+            try:
+                return weights.as_start(self.whole, self.exact)
+            except MclError as fault:
+                raise fault.at(syntax.span) if syntax else fault from None
+        assert syntax
+        states = np.flatnonzero(members(syntax, self.whole))
+        if len(states) == 1 and not isinstance(syntax, tree.Word):
+            return Start(states, as_numbers(1, 1, self.exact))
+        if single or not len(states):
+            message = (
+                f"{self.owner} needs one start, not a set" if len(states) else "this set holds no state to start from"
+            )
+            raise MclError(message, "give a state or a distribution", syntax.span)
+        self.axes["start"] = Axis("start", "from", self._labels(states))
+        return Start(states)
+
+    def _labels(self, states: Ints) -> Sequence[str]:
+        return self.declared.states if len(states) == len(self.declared) else Picked(self.declared.states, states)
+
+    def set(self, word: str) -> Bools | None:
+        syntax = self.syntax(word)
+        return None if syntax is None else members(syntax, self.whole)
+
+    def target(self, additive: bool = False) -> Bools | None:
+        """The set asked about; None for `*`."""
+        if isinstance(self.query.subjects[0], tree.Word):
+            self.each_state(additive)
+            return None
+        return members(self.query.subjects[0], self.whole)
+
+    def each_state(self, additive: bool) -> None:
+        """The answer has an entry per state. If those can be added up, `group=` applies."""
+        self.axes["target"] = Axis("target", "state", self.declared.states)
+        self.top = self.count("top=")
+        if additive and (syntax := self.syntax("group=")):
+            value = plain(evaluate(syntax, self.whole))
+            table = tabulated(value) if varies(value) else Table([value], np.zeros(self.whole.size, dtype=np.int64))
+            texts: dict[str, int] = {}
+            places = np.array([texts.setdefault(label_of(part), len(texts)) for part in table.values])
+            self._groups = places[table.codes], Axis("target", syntax.span.text, tuple(texts))
+
+    def steps(self, clause: tree.Clause, series: bool = True) -> Sequence[int]:
+        """One step count, or a range or list of them; with `series`, that gives the answer an axis."""
+        assert clause.value
+
+        def counts(value: Value) -> Sequence[int]:
+            several = isinstance(value, Range | Set | list)
+            if isinstance(value, Range) and isinstance(value.first, int) and isinstance(value.step, int):
+                if series or value.count >= 2**63:
+                    limits().check("result", value.count, "this series")
+                steps: Any = value.sequence()
+            else:
+                steps = [scalars.integer(plain(part)) for part in (items_of(value) if several else [value])]
+                if series and len(set(steps)) < len(steps):
+                    raise MclError("a step is listed twice")
+            if not steps and series:
+                raise MclError("this range or list of steps is empty")
+            if steps and (lowest := min(steps[0], steps[-1]) if isinstance(steps, range) else min(steps)) < 0:
+                raise MclError(f"steps count from 0, so there is no step {shown(lowest)}")
+            if several and series:
+                self.axes["step"] = Axis("step", "n", States.of(steps))
+            elif not series and not several:
+                raise MclError(
+                    '"during" needs a range of steps', f'write "during 1..{steps[0]}" or "during 0..{steps[0] - 1}"'
+                )
+            return steps  # type: ignore[no-any-return]
+
+        found: Sequence[int] = checked(counts, clause.value, self.frame)
+        return found
+
+    def discount(self) -> Exact:
+        clause = self.one_of("discount_factor=", "discount_rate=")
+        if clause is None:
+            return 1
+        if clause.word == "discount_factor=":
+            return self.number(clause.word, lambda factor: 0 < factor <= 1, "above 0 and at most 1") or 1
+        return 1 / Fraction(1 + (self.number(clause.word, lambda rate: rate >= 0, "that is not negative") or 0))
+
+    def solve(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Call an engine's function on the chain, or the sampler's function of the same name."""
+        size = 1
+        for axis in self.axes.values():
+            size *= len(axis.labels)
+        limits().check("result", size, "this answer")
+        self.ready()
+        if self.sampling is None:
+            return function(self.chain, *arguments)
+        from mcl.chains import sampled
+
+        return getattr(sampled, function.__name__)(self.chain, *arguments, self.sampling)
+
+    def table(self, answer: Answer, kind: Kind = "numbers", **beside: Numbers) -> Result:
+        """The answer, whose dimensions are start, step and target, under the axes that the question had."""
+        axes = [self.axes[role] for role in ("start", "step", "target") if role in self.axes]
+        if self._groups:
+            answer, axes[-1] = _grouped(answer, self._groups[0], len(self._groups[1].labels)), self._groups[1]
+        return self.result(answer, axes, kind if "target" in self.axes else "numbers", **beside)
+
+    def part(self, answer: Answer, states: Ints) -> Result:
+        """A distribution over some of the states, cut from an answer with an entry for each."""
+        answer, axis = Answer(answer.numbers[states]), Axis("target", "state", self._labels(states))
+        if self._groups:
+            used, groups = renumbered(self._groups[0][states])
+            answer, axis = (
+                _grouped(answer, groups, len(used)),
+                self._groups[1]._replace(labels=Picked(self._groups[1].labels, used)),
+            )
+        return self.result(answer, [axis], "distribution")
+
+    def note_return(self, start: Start, target: Bools | None) -> None:
+        if target is None or target[start.states].any():
+            self.remarks.append("an arrow takes at least one step, so from inside the target this is about a return")
+
+
+def _grouped(answer: Answer, groups: Ints, count: int) -> Answer:
+    def added(numbers: Numbers) -> Numbers:
+        rows = numbers.reshape(-1, len(groups)).shape[0]
+        return sum_by((np.arange(rows)[:, None] * count + groups).ravel(), numbers.reshape(-1), rows * count)
+
+    # The correlation between states is not known here, so their errors are added as if it were complete.
+    return answer._replace(
+        numbers=added(answer.numbers), stderr=None if answer.stderr is None else added(answer.stderr)
+    )

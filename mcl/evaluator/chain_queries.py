@@ -1,0 +1,284 @@
+"""The questions about a chain, one function each. Each imports only the engine that it needs."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from decimal import Decimal
+from fractions import Fraction
+
+import numpy as np
+
+from mcl.chains.chain import Chain
+from mcl.chains.states import States
+from mcl.errors import MclError
+from mcl.evaluator import scalars
+from mcl.evaluator.chain_asking import ChainAsking
+from mcl.evaluator.distributions import reward
+from mcl.evaluator.frames import Frame
+from mcl.evaluator.outcomes import plain
+from mcl.evaluator.values import Value, items_of, shown
+from mcl.evaluator.vectors import as_numbers, vector_of
+from mcl.numerics.answer import Answer
+from mcl.numerics.arrays import Ints
+from mcl.numerics.context import limits
+from mcl.numerics.wide import Numbers, Wide, as_floats
+from mcl.results import Axis, Result
+from mcl.syntax import tree
+
+_DEFAULT_STEPS = 100
+_LONGEST_CLASS_NAME = 50  # states
+_SMALL_CHAIN = 20_000  # transitions; up to here a query may do extra work for a nicer answer
+
+
+def ask_chain(query: tree.Query, chain: Chain, title: str, frame: Frame) -> Result:
+    ask = ChainAsking(query, chain, title, frame)
+    return ask.signed(_QUESTIONS[query.verb](ask))
+
+
+def prob(ask: ChainAsking) -> Result:
+    when = ask.one_of("in", "within", "first at")
+    at_step = when is not None and when.word == "in"
+    start, target, avoiding = ask.start(), ask.target(additive=at_step), ask.set("avoiding")
+    if not at_step:
+        ask.note_return(start, target)
+    if when is None:
+        from mcl.chains.passage import reach
+
+        return ask.table(ask.solve(reach, start, target, avoiding))
+    from mcl.chains import horizon
+
+    if at_step:
+        answer = ask.solve(horizon.at_steps, start, target, ask.steps(when), avoiding)
+        return ask.table(answer, "distribution" if avoiding is None else "numbers")
+    return ask.table(ask.solve(horizon.first_passage, start, target, ask.steps(when), avoiding, when.word == "within"))
+
+
+def time(ask: ChainAsking) -> Result:
+    from mcl.chains.passage import passage_time
+
+    start, target, given = ask.start(), ask.target(), ask.take("given reached") is not None
+    ask.note_return(start, target)
+    passage = ask.solve(passage_time, start, target, ask.set("avoiding"), given)
+    result = ask.table(passage.mean, sd=passage.sd)
+    if not result.axes and np.isnan(result.value):
+        raise MclError("the target cannot be reached from this start, so there is no mean time given that it is")
+    worst = Wide.of(passage.missed).log().max()
+    if not given and worst > -np.inf:
+        chance = f"{'up to ' * bool(result.axes)}{scalars.exp(Decimal(worst)):.6g}"
+        ask.remarks.append(
+            f'the target is missed with probability {chance}; "given reached" counts only the paths that reach it'
+        )
+    return result
+
+
+def class_names(chain: Chain, classes: Sequence[Ints]) -> list[str]:
+    """A class goes by the first label that equals it, else by its one state, else by its members."""
+    names = chain.states.texts(np.array([members[0] for members in classes]))
+    labels = [(name, mask, np.count_nonzero(mask)) for name, mask in chain.labels.items()]
+    for place, members in enumerate(classes):
+        label = next((name for name, mask, count in labels if count == len(members) and mask[members].all()), None)
+        if label is not None:
+            names[place] = label
+        elif len(members) > _LONGEST_CLASS_NAME:
+            names[place] = f"{{{', '.join(chain.states.texts(members[:3]))}, … {len(members)} states}}"
+        elif len(members) > 1:
+            names[place] = f"{{{', '.join(chain.states.texts(members))}}}"
+    return names
+
+
+def absorb(ask: ChainAsking) -> Result:
+    from mcl.chains import absorption, structure
+
+    start, ask.top = ask.start(), ask.count("top=")
+    ask.axes["target"] = Axis("target", "class", class_names(ask.chain, structure.closed_classes(ask.chain)))
+    found = ask.solve(absorption.absorb, start)
+    return ask.table(found.probability, "distribution", steps=found.steps)
+
+
+def expect(ask: ChainAsking) -> Result:
+    return _rewarded(ask, as_numbers(reward(ask.query.subjects[0], ask.whole), ask.whole.size, ask.exact))
+
+
+def visits(ask: ChainAsking) -> Result:
+    target = ask.target(additive=True)
+    return _rewarded(ask, None if target is None else as_numbers(target, len(target), ask.exact))
+
+
+def _rewarded(ask: ChainAsking, values: Numbers | None) -> Result:
+    """A reward's mean or sum; None stands for the visits to each state."""
+    when = ask.one_of("in", "during", "until", "longrun")
+    if when and when.word == "longrun":
+        from mcl.chains import longrun
+
+        if values is None:
+            return _shares(ask)
+        return ask.table(ask.solve(longrun.mean, ask.start() if ask.has_start() else None, values))
+    start = ask.start()
+    if when and when.word != "until":
+        from mcl.chains import horizon
+
+        if when.word == "in":
+            return ask.table(ask.solve(horizon.reward_at, start, values, ask.steps(when)))
+        return ask.table(ask.solve(horizon.reward_during, start, values, ask.steps(when, series=False), ask.discount()))
+    from mcl.chains import rewards
+
+    if values is None:
+        return ask.table(ask.solve(rewards.visits, start, ask.set("until"), ask.discount()))
+    return ask.table(ask.solve(rewards.total, start, values, ask.set("until"), ask.discount()))
+
+
+def stay(ask: ChainAsking) -> Result:
+    from mcl.chains import longrun
+
+    result = ask.table(ask.solve(longrun.stay, ask.start() if ask.has_start() else None, ask.target()))
+    if not result.axes and np.isnan(result.value):
+        raise MclError("in the long run the chain is never in this set, so its spells there have no mean length")
+    return result
+
+
+def stationary(ask: ChainAsking) -> Result:
+    from mcl.chains import longrun, structure
+
+    ask.each_state(additive=True)
+    if "from" in ask.clauses or ask.sampling:
+        return _shares(ask)
+    answer = ask.solve(longrun.stationary)
+    classes = structure.closed_classes(ask.chain)
+    if len(classes) == 1:
+        return ask.table(answer, "distribution")
+    parts = [ask.part(answer, members) for members in classes]
+    whole = Result.of_parts(Axis("key", "class", class_names(ask.chain, classes)), parts)
+    whole.bound = answer.bound
+    return whole
+
+
+def _shares(ask: ChainAsking) -> Result:
+    from mcl.chains import longrun, structure
+    from mcl.chains.chain import Start
+
+    if not ask.has_start() and len(classes := structure.closed_classes(ask.chain)) == 1:
+        start = Start(classes[0][:1], as_numbers(1, 1, ask.exact))  # any start gives the same shares
+    else:
+        start = ask.start()
+    return ask.table(ask.solve(longrun.shares, start), "distribution")
+
+
+def classify(ask: ChainAsking) -> Result:
+    from mcl.chains.classify import classify as classification
+
+    found = ask.solve(classification)
+    names = class_names(ask.chain, found.classes)
+    texts = iter(ask.chain.states.texts(np.concatenate(found.classes)))
+    classes = [
+        {"name": name, "states": [next(texts) for _ in members], "closed": bool(closed), "period": int(period) or None}
+        for name, members, closed, period in zip(names, found.classes, found.closed, found.periods, strict=True)
+    ]
+    facts = {name: getattr(found, name) for name in ("irreducible", "ergodic", "reversible", "period")}
+    return Result("classes", {**facts, "classes": classes})
+
+
+def spectrum(ask: ChainAsking) -> Result:
+    from mcl.chains.spectrum import spectrum as decomposition
+
+    def pairs(numbers: Value) -> Value:
+        return (np.stack([numbers.real, numbers.imag], axis=-1) + 0.0).tolist()
+
+    found = ask.solve(decomposition, ask.count("top="))
+    value = {"eigenvalues": pairs(found.eigenvalues), "gap": found.gap, "diagonalizable": found.diagonalizable}
+    if found.closed_forms is not None:
+        value["closed_forms"] = found.closed_forms
+    if found.left is not None:
+        value.update(Q=pairs(found.left), Q_inverse=pairs(found.right))
+    return Result("spectrum", value)
+
+
+def formula(ask: ChainAsking) -> Result:
+    from mcl.chains.formula import formula as closed_form
+
+    ask.exact = True
+    start, target, first = ask.start(single=True), ask.target(), ask.take("first") is not None
+    if target is None:
+        raise MclError("a formula needs one target, not *", span=ask.query.subjects[0].span)
+    if first:
+        ask.note_return(start, target)
+    return Result("formula", ask.solve(closed_form, start, target, ask.set("avoiding"), first))
+
+
+def mixing(ask: ChainAsking) -> Result:
+    from mcl.chains.mixing import mixing_time
+
+    steps = ask.solve(mixing_time, Fraction(ask.number("eps=", lambda eps: 0 < eps < 1, "between 0 and 1") or "1/4"))
+    return ask.result(Answer(np.array(steps, dtype=object if ask.exact or 100_000 <= steps < np.inf else np.float64)))
+
+
+def _paths(ask: ChainAsking) -> tuple[Ints, bool]:
+    """Simulated states, a row for each run, and whether several runs were asked for."""
+    from mcl.chains import simulate as engine
+
+    ask.method = "simulated"
+    uniforms = ask.get("using", _uniforms)
+    if uniforms is not None:
+        # In Fractions, a uniform on the edge of an interval falls on the side that it should.
+        if len(ask.declared.rows.indices) <= _SMALL_CHAIN and not any(isinstance(u, Decimal) for u in uniforms):
+            with suppress(MclError):
+                ask.exact = bool(ask.declared.exactly())
+        numbers = as_numbers(vector_of(uniforms), len(uniforms), ask.exact)
+        return ask.solve(engine.path_from, ask.start(single=True), numbers).reshape(1, -1), False
+    steps, runs = ask.count("steps=", least=0), ask.count("runs=")
+    steps = _DEFAULT_STEPS if steps is None else steps
+    limits().check("result", (steps + 1) * (runs or 1), "this simulation")
+    return ask.solve(engine.paths, ask.start(single=True), steps, runs or 1, ask.choose_seed()), runs is not None
+
+
+def _uniforms(value: Value) -> list[Value]:
+    uniforms = [scalars.number(plain(part)) for part in items_of(value)]
+    if outside := [u for u in uniforms if not 0 <= u <= 1]:
+        raise MclError(f"a uniform lies between 0 and 1, and {shown(outside[0])} does not")
+    if not uniforms:
+        raise MclError("even the first state needs a uniform, and this list is empty")
+    return uniforms
+
+
+def simulate(ask: ChainAsking) -> Result:
+    paths, several = _paths(ask)
+    return Result("path", ask.declared.states.values(paths if several else paths[0]))
+
+
+def frequency(ask: ChainAsking) -> Result:
+    from mcl.chains import longrun, structure
+
+    if isinstance(ask.query.subjects[0], tree.Word):
+        raise MclError(
+            "frequency follows one set, not *", "for several, write a map of them", ask.query.subjects[0].span
+        )
+    target, chain = ask.target(), ask.declared
+    assert target is not None
+    paths, several = _paths(ask)
+    shares = np.cumsum(target[paths], axis=1, dtype=np.float64)
+    shares /= np.arange(1, paths.shape[1] + 1)
+    axes = [Axis("step", "n", States.of(range(paths.shape[1])))]
+    result = ask.result(
+        Answer(shares), [Axis("key", "run", States.of(range(1, len(paths) + 1))), *axes] if several else axes
+    )
+    if len(chain.rows.indices) <= _SMALL_CHAIN and len(structure.closed_classes(chain)) == 1:
+        result.limit = float(as_floats(longrun.stationary(chain).numbers)[target].sum())
+    return result
+
+
+_QUESTIONS: dict[str, Callable[[ChainAsking], Result]] = {
+    question.__name__: question
+    for question in (
+        prob,
+        time,
+        absorb,
+        expect,
+        visits,
+        stay,
+        stationary,
+        classify,
+        spectrum,
+        formula,
+        mixing,
+        simulate,
+        frequency,
+    )
+}

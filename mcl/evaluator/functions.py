@@ -1,0 +1,179 @@
+"""The built-in functions, and indexing."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import partial, reduce
+
+import numpy as np
+
+from mcl.errors import MclError, did_you_mean, listing
+from mcl.evaluator import scalars
+from mcl.evaluator.operators import arithmetic, compare, on_doubles
+from mcl.evaluator.outcomes import cells, elementwise, from_python, plain
+from mcl.evaluator.values import NUMBERS, Range, Value, described, items_of, shown
+from mcl.evaluator.vectors import as_rationals, expanded, is_vector, lift
+from mcl.numerics.labels import label_of
+from mcl.numerics.rationals import Rationals
+from mcl.results import Result
+
+
+def _numeric(single: Callable[..., Value], bulk: Callable[..., Value] | None = None) -> Callable[..., Value]:
+    """A function of numbers, extended to vectors, results and lists."""
+
+    def apply(*arguments: Value) -> Value:
+        if any(isinstance(argument, Result) for argument in arguments):
+            return elementwise(apply, *arguments)
+        if isinstance(arguments[0], list | Range):
+            return [apply(part, *arguments[1:]) for part in items_of(arguments[0])]
+        return on_doubles(bulk, single, *arguments) if bulk else lift(single, *arguments)
+
+    return apply
+
+
+def _extreme(sign: str, first: Value, second: Value) -> Value:
+    if isinstance(first, Result) or isinstance(second, Result):
+        return elementwise(partial(_extreme, sign), first, second)
+    a, b = as_rationals(first), as_rationals(second)
+    if a is not None and b is not None and (is_vector(first) or is_vector(second)):
+        return a.where(compare(sign, first, second), b)
+    bulk = np.minimum if sign == "<" else np.maximum
+    return on_doubles(bulk, lambda a, b: a if scalars.compare(sign, a, b) else b, first, second)
+
+
+def _numbers_in(value: Value) -> Sequence[Value]:
+    if isinstance(value, Result) and value.axes:
+        if value.parts is not None or value.stderr is not None:
+            picks = [value.pick(label) for label in value]
+            return [part for pick in picks for part in (_numbers_in(pick) if pick.axes else [pick])]
+        return expanded(cells(value), np.size(value.value))
+    return list(value.values()) if isinstance(value, dict) else items_of(plain(value))
+
+
+def _folding(step: Callable[[Value, Value], Value], empty: int | None = None) -> Callable[..., Value]:
+    """A function of several numbers, or of one collection of them."""
+
+    def fold(*arguments: Value) -> Value:
+        if len(arguments) == 1 and is_vector(arguments[0]):
+            return lift(fold, arguments[0])
+        numbers = arguments if len(arguments) > 1 else _numbers_in(arguments[0])
+        if empty is None and not numbers:
+            raise MclError("an empty list has no smallest or largest item")
+        return reduce(step, numbers, numbers[0] if empty is None else empty)
+
+    return fold
+
+
+def _abs(value: Value) -> Value:
+    return _extreme(">", value, arithmetic("-", 0, value))
+
+
+def _floor(value: Value) -> Value:
+    return value // Rationals(1) if type(value) is Rationals else _numeric(scalars.floor)(value)
+
+
+def _len(value: Value) -> int:
+    if isinstance(value := plain(value), Result) and value.axes:
+        return len(value.axes[0].labels)
+    return value.count if isinstance(value, Range) else len(items_of(value))
+
+
+def _near(first: Value, second: Value, relative: Value = Fraction(1, 10**9)) -> Value:
+    if isinstance(first, Result) or isinstance(second, Result):
+        return plain(elementwise(partial(_near, relative=relative), first, second))
+
+    def close(a: Value, b: Value, share: Value) -> bool:
+        if scalars.compare("==", a, b):
+            return True
+        gap, size = _abs(scalars.subtract(a, b)), _extreme(">", _abs(a), _abs(b))
+        return scalars.inexact(gap).is_finite() and scalars.compare("<=", gap, scalars.multiply(share, size))
+
+    return lift(close, first, second, plain(relative))
+
+
+def _stderr(result: Value) -> Result:
+    if not isinstance(result, Result) or result.stderr is None:
+        raise MclError("only a sampled result has a standard error", 'add "sample" or "antithetic" to the query')
+    if result.parts is not None:
+        return Result.of_parts(result.axes[0], [_stderr(part) for part in result.parts.values()])
+    return Result("numbers", result.stderr, result.axes, model=result.model)
+
+
+def has_key(container: Value, key: Value) -> bool:
+    try:
+        entry(container, key)
+    except MclError:
+        return False
+    return True
+
+
+def _get(container: Value, key: Value, default: Value) -> Value:
+    if not isinstance(container, dict | list | Result):
+        raise MclError(f"get needs a map first, but this is {described(container)}")
+    if isinstance(container, dict) and type(key) is Rationals and is_vector(default):
+        # Kept apart, a million keys and a million defaults do not make a million pairs.
+        known = {label_of(name): part for name, part in container.items()}
+        found = as_rationals(lift(lambda single: plain(known.get(label_of(single), 0)), key))
+        if found is not None and (others := as_rationals(default)) is not None:
+            return found.where(lift(lambda single: label_of(single) in known, key), others)
+    return lift(
+        lambda single, other: plain(entry(container, single)) if has_key(container, single) else other, key, default
+    )
+
+
+def entry(container: Value, key: Value) -> Value:
+    """`container[key]`, for single values: lists by position from 0, maps and results by label."""
+    key = plain(key)
+    if isinstance(container, Result) and container.axes:
+        try:
+            return replace(container.pick(key), remarks=())
+        except KeyError:
+            raise _missing("result", key, container.axes[0].labels) from None
+    if isinstance(container, Result) and container.kind == "path":
+        container = container.value
+    container = plain(container)
+    if isinstance(container, dict):
+        if isinstance(key, (*NUMBERS, str, tuple)):
+            for form in (key, label_of(key)):
+                if form in container:
+                    return container[form]
+        if isinstance(key, str) and (same := [name for name in container if label_of(name) == key]):
+            return container[same[0]]
+        raise _missing("map", key, [label_of(name) for name, _ in zip(container, range(5000), strict=False)])
+    if not isinstance(container, list | tuple | Range | np.ndarray):
+        raise MclError(f"{described(container)} cannot be indexed")
+    position, count = scalars.integer(key), container.count if isinstance(container, Range) else len(container)
+    if not 0 <= position < count:
+        raise MclError(f"there is no item {shown(position)} among {count}", "positions count from 0")
+    if isinstance(container, np.ndarray):
+        return from_python(container[position : position + 1].tolist()[0])
+    return (
+        scalars.add(container.first, position * container.step) if isinstance(container, Range) else container[position]
+    )
+
+
+def _missing(kind: str, key: Value, labels: Sequence[str]) -> MclError:
+    text = shown(key) if isinstance(key, (*NUMBERS, str, tuple)) else described(key)
+    close = did_you_mean(text, labels) if isinstance(key, str) else None
+    return MclError(f"this {kind} has no entry for {text}", close or f"it has {listing(labels) or 'none'}")
+
+
+BUILT_IN: dict[str, Callable[..., Value]] = {
+    "min": _folding(partial(_extreme, "<")),
+    "max": _folding(partial(_extreme, ">")),
+    "sum": _folding(partial(arithmetic, "+"), 0),
+    "prod": _folding(partial(arithmetic, "*"), 1),
+    "len": lambda value: lift(_len, value) if is_vector(value) else _len(value),
+    "abs": lambda value: list(map(_abs, value)) if isinstance(value, list) else _abs(value),
+    "floor": _floor,
+    "ceil": lambda value: arithmetic("-", 0, _floor(arithmetic("-", 0, value))),
+    "sqrt": _numeric(scalars.sqrt, np.sqrt),
+    "exp": _numeric(scalars.exp, np.exp),
+    "log": _numeric(scalars.log, np.log),
+    "choose": _numeric(scalars.choose),
+    "binomial": _numeric(scalars.binomial),
+    "poisson": _numeric(scalars.poisson),
+    "get": _get,
+    "near": _near,
+    "stderr": _stderr,
+}

@@ -1,0 +1,131 @@
+"""The operators, on single values, vectors and results alike."""
+
+import operator
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from mcl.errors import MclError
+from mcl.evaluator import scalars
+from mcl.evaluator.outcomes import elementwise, plain
+from mcl.evaluator.values import NUMBERS, Range, Set, Value, described, items_of
+from mcl.evaluator.vectors import RowError, as_numbers, as_rationals, is_vector, lift, varies
+from mcl.numerics.labels import label_of
+from mcl.numerics.rationals import Rationals
+from mcl.numerics.wide import Wide
+from mcl.results import Result
+
+# For each sign: the function of single numbers, and the operator that Rationals and arrays of doubles have.
+_ARITHMETIC: dict[str, tuple[Callable[[Value, Value], Value], Callable[[Value, Value], Value]]] = {
+    "+": (scalars.add, operator.add),
+    "-": (scalars.subtract, operator.sub),
+    "*": (scalars.multiply, operator.mul),
+    "/": (scalars.divide, operator.truediv),
+    "//": (scalars.floor_divide, operator.floordiv),
+    "mod": (scalars.modulo, operator.mod),
+    "^": (scalars.power, operator.pow),
+}
+
+
+def arithmetic(sign: str, first: Value, second: Value) -> Value:
+    single, bulk = _ARITHMETIC[sign]
+    if isinstance(first, NUMBERS) and isinstance(second, NUMBERS):
+        return single(first, second)
+    if isinstance(first, Result) or isinstance(second, Result):
+        return elementwise(partial(arithmetic, sign), first, second)
+    if isinstance(first, list) or isinstance(second, list):
+        return [arithmetic(sign, *pair) for pair in _paired(first, second)]
+    a, b = as_rationals(first), as_rationals(second)
+    if a is None or b is None:
+        return on_doubles(bulk, single, first, second)
+    if sign == "^":
+        return a**second if type(second) is int and second >= 0 else lift(single, first, second)
+    if sign in ("/", "//", "mod") and not np.all(b.top):
+        raise RowError("division by zero", None, int(np.argmax(b.top == 0)))
+    answer = bulk(a, b)
+    # A constant over a vector has a single top.
+    return answer if np.ndim(answer.top) else Rationals(np.full(len(answer.bottom), answer.top), answer.bottom)
+
+
+def on_doubles(bulk: Callable[..., Value], single: Callable[..., Value], *arguments: Value) -> Value:
+    """Use numpy where an argument is in doubles already and nothing leaves their range; else go value by value."""
+    if any(is_vector(argument) and getattr(argument, "dtype", None) == np.float64 for argument in arguments):
+        doubles = [as_numbers(argument, 1) for argument in arguments]
+        if not any(isinstance(numbers, Wide) for numbers in doubles):
+            try:
+                with np.errstate(all="raise"):
+                    return bulk(*doubles)
+            except FloatingPointError:
+                pass
+    return lift(single, *arguments)
+
+
+def _paired(first: Value, second: Value) -> list[tuple[Value, Value]]:
+    if not isinstance(first, list):
+        return [(first, part) for part in second]
+    if not isinstance(second, list):
+        return [(part, second) for part in first]
+    if len(first) != len(second):
+        raise MclError(f"one list has {len(first)} items and the other {len(second)}")
+    return list(zip(first, second, strict=True))
+
+
+def compare(sign: str, first: Value, second: Value) -> Value:
+    """True or false, or an array of those."""
+    if isinstance(first, Result) or isinstance(second, Result):
+        first, second = plain(first), plain(second)
+        if isinstance(first, Result) or isinstance(second, Result):
+            return elementwise(partial(compare, sign), first, second)
+    if sign in ("==", "!=") and type(first) is type(second) and isinstance(first, tuple | list):
+        same: Value = len(first) == len(second)
+        for mine, theirs in zip(first, second, strict=False):
+            same = same & compare("==", mine, theirs)
+        return same if sign == "==" else negation(same)
+    single = partial(scalars.compare, sign)
+    if not (varies(first) or varies(second)):
+        return single(first, second)
+    a, b = as_rationals(first), as_rationals(second)
+    if a is None or b is None:
+        return on_doubles(scalars.ORDERINGS[sign], single, first, second)
+    return np.asarray(scalars.ORDERINGS[sign](*a.comparable(b)), dtype=bool)
+
+
+def is_truth(value: Value) -> bool:
+    return type(value) is bool or (is_vector(value) and getattr(value, "dtype", None) == np.bool_)
+
+
+def truth(value: Value) -> Value:
+    """A condition's value: true or false, or an array of those. A number will do if it is 0 or 1."""
+    return value if is_truth(value) else lift(_single_truth, plain(value))
+
+
+def _single_truth(value: Value) -> bool:
+    if isinstance(value, NUMBERS) and value in (0, 1):
+        return bool(value)
+    raise MclError(f"expected true or false, but this is {described(value)}")
+
+
+def negation(value: Value) -> Value:
+    return not value if type(value) is bool else ~value
+
+
+def contains(collection: Value, value: Value) -> Value:
+    """Whether a value is in a range, set, list or map. Anything else holds only itself."""
+    if is_vector(collection):
+        return lift(contains, collection, value)
+    if isinstance(collection, Range):
+        if type(value) is not Rationals:
+            return lift(collection.__contains__, value)
+        position = arithmetic("/", arithmetic("-", value, collection.first), collection.step)
+        within = compare(">=", position, 0) & compare("<", position, collection.count)
+        return within if position.integers() is not None else within & compare("==", arithmetic("mod", position, 1), 0)
+    if not isinstance(collection, Set | list | dict):
+        return compare("==", value, collection)
+    parts = collection.parts if isinstance(collection, Set) else items_of(collection)
+    nested = [part for part in parts if isinstance(part, Range | Set) or varies(part)]
+    texts = {label_of(plain(part)) for part in parts if not (isinstance(part, Range | Set) or varies(part))}
+    found = lift(lambda single: label_of(single) in texts, value) if texts else False
+    for part in nested:
+        found = found | contains(part, value)
+    return found

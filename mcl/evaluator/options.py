@@ -1,0 +1,114 @@
+"""The clauses and options of one query or declaration: each known, given once, and used."""
+
+from collections.abc import Callable, Collection, Sequence
+from typing import TypeVar
+
+from mcl.errors import MclError, did_you_mean, listing
+from mcl.evaluator import scalars
+from mcl.evaluator.expressions import checked, name_or_value
+from mcl.evaluator.frames import Frame
+from mcl.evaluator.operators import truth
+from mcl.evaluator.outcomes import plain
+from mcl.evaluator.values import NUMBERS, Exact, Value, described, shown
+from mcl.numerics.labels import label_of
+from mcl.syntax import tree
+
+Converted = TypeVar("Converted")
+
+
+class Options:
+    def __init__(self, clauses: Sequence[tree.Clause], known: Collection[str], owner: str, frame: Frame) -> None:
+        self.frame, self.owner = frame, owner
+        self.clauses: dict[str, tree.Clause] = {}
+        for clause in clauses:
+            if clause.word not in known:
+                raise _unknown(clause, known, owner)
+            if self.clauses.setdefault(clause.word, clause) is not clause:
+                raise MclError(f'"{clause.word}" is given twice', span=clause.span)
+        self._unread = dict(self.clauses)
+
+    def take(self, word: str) -> tree.Clause | None:
+        self._unread.pop(word, None)
+        return self.clauses.get(word)
+
+    def one_of(self, *words: str) -> tree.Clause | None:
+        given = sorted(filter(None, map(self.take, words)), key=lambda clause: clause.span.start)
+        if len(given) > 1:
+            raise MclError(f'"{given[0].word}" and "{given[1].word}" cannot be combined', "choose one", given[1].span)
+        return given[0] if given else None
+
+    def syntax(self, word: str) -> tree.Expression | None:
+        clause = self.take(word)
+        return clause.value if clause else None
+
+    def get(self, word: str, convert: Callable[[Value], Converted]) -> Converted | None:
+        syntax = self.syntax(word)
+        return None if syntax is None else checked(convert, syntax, self.frame)
+
+    def flag(self, word: str) -> bool:
+        return bool(self.get(word, truth))
+
+    def count(self, word: str, least: int = 1) -> int | None:
+        def at_least(value: Value) -> int:
+            if (number := scalars.integer(value)) < least:
+                raise MclError(f"{word} needs a whole number from {least} up, not {shown(number)}")
+            return number
+
+        return self.get(word, at_least)
+
+    def number(self, word: str, allowed: Callable[[Exact], bool], needs: str) -> Exact | None:
+        def within(value: Value) -> Exact:
+            if not allowed(number := scalars.exact(value)):
+                raise MclError(f"{word} needs a number {needs}, not {shown(number)}")
+            return number
+
+        return self.get(word, within)
+
+    def text(self, word: str) -> str | None:
+        syntax = self.syntax(word)
+        return None if syntax is None else text_of(syntax, self.frame)
+
+    def finish(self) -> None:
+        """Refuse what was given and never read."""
+        for clause in self._unread.values():
+            sampling = clause.word in ("n=", "error=", "seconds=", "seed=", "plain=", "leaves=", "prune=")
+            way_out = (
+                'it goes with "sample" or "antithetic"'
+                if sampling and self.owner not in ("simulate", "frequency")
+                else None
+            )
+            raise MclError(f'"{clause.word}" does not apply to this {self.owner}', way_out, clause.span)
+
+
+def text_of(syntax: tree.Expression, frame: Frame) -> str:
+    """The name of a file or a column: the word as written, unless a bare one is a constant that holds a name."""
+    if isinstance(syntax, tree.Name):
+        value = syntax.text if syntax.quoted else name_or_value(syntax, frame)
+        return value if isinstance(value, str) else syntax.text
+    value = plain(name_or_value(syntax, frame))
+    if not isinstance(value, (*NUMBERS, str)):
+        raise MclError(f"expected a name, but this is {described(value)}", span=syntax.span)
+    return label_of(value)
+
+
+def _unknown(clause: tree.Clause, known: Collection[str], owner: str) -> MclError:
+    if not clause.word.endswith("="):
+        words = [f'"{word}"' for word in known if not word.endswith("=")]
+        return MclError(
+            f'"{clause.word}" does not apply to {owner}',
+            f"it takes {listing(words, 20)}" if words else None,
+            clause.span,
+        )
+    name = clause.word[:-1]
+    options = [word for word in known if word.endswith("=")]
+    longer = [word for word in options if len(name) > 2 and word.startswith(name)]
+    if longer:
+        way_out: str | None = f"did you mean {listing(longer, last='or')}?"
+    else:
+        way_out = did_you_mean(name, [word[:-1] for word in options])
+        way_out = way_out or (f"its options are {listing(options, 20)}" if options else None)
+        if "|" in known:
+            way_out = (
+                f"if {clause.span.text} is a finding, put a comma or | before it; {way_out or 'it has no options'}"
+            )
+    return MclError(f"{owner} has no option {name}", way_out, clause.span)

@@ -1,0 +1,200 @@
+"""Results as values: made from an engine's answer or any value, unwrapped, combined and stacked."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from mcl.errors import MclError
+from mcl.evaluator import scalars
+from mcl.evaluator.values import NUMBERS, Range, Set, Value, described, items_of, simplest
+from mcl.evaluator.vectors import as_numbers, as_rationals, expanded, vector_of
+from mcl.numerics.answer import Answer
+from mcl.numerics.labels import label_of
+from mcl.numerics.wide import SMALLEST, Numbers, Wide, as_floats, is_exact
+from mcl.results import SHAPED_FIELDS, Axis, Kind, Result
+
+NUMERIC = ("numbers", "distribution")
+# From here on a whole number is shown in full, and not to a few digits.
+_LONG_INTEGER = 100_000
+
+
+def result_of(answer: Answer, axes: Sequence[Axis] = (), kind: Kind = "numbers", **beside: Numbers) -> Result:
+    """An answer under its axes; dimensions of length 1 that have no axis are dropped. `beside` are further fields."""
+    shape = tuple(len(axis.labels) for axis in axes)
+
+    def shaped(array: Any) -> Any:
+        return array.reshape(shape) if shape else array.item()
+
+    numbers = answer.numbers if isinstance(answer.numbers, Wide) else np.asarray(answer.numbers)
+    result = Result(kind, None, tuple(axes), bound=answer.bound)
+    if is_exact(numbers):
+        result.exact, numbers = shaped(numbers), Wide.of(numbers)
+    result.value = shaped(as_floats(numbers))
+    if isinstance(numbers, Wide) and numbers.out_of_range().any():
+        result.log = shaped(numbers.log())
+    if answer.stderr is not None:
+        beside["stderr"] = answer.stderr
+    for name, field in beside.items():
+        setattr(result, name, shaped(as_floats(field if isinstance(field, Wide) else np.asarray(field))))
+    if answer.run:
+        result.n, result.ess, result.gain, result.doubt = answer.run
+    return result
+
+
+def cells(result: Result) -> Value:
+    """A numeric result's values as one flat vector, with all the range and exactness that they have."""
+    if result.kind not in NUMERIC:
+        if result.kind == "plain" and result.axes and result.value.dtype == np.bool_:
+            return result.value.ravel()
+        raise MclError(f"expected numbers, but this is {_KINDS.get(result.kind, described(result))}")
+    values = np.ravel(result.value).astype(np.float64, copy=False)
+    if result.exact is not None:
+        exact = np.ravel(np.asarray(result.exact, dtype=object)).tolist()
+        return vector_of([Decimal(x) if isinstance(x, float) else simplest(x) for x in exact])
+    if result.log is None:
+        return values
+    logs = np.ravel(result.log)
+    beyond = np.flatnonzero(np.isfinite(logs) & ((np.abs(values) < SMALLEST) | np.isinf(values)))
+    if not len(beyond):
+        return values
+    numbers = expanded(values, len(values))
+    for place in beyond.tolist():
+        numbers[place] = scalars.multiply(int(np.copysign(1, values[place])), scalars.exp(Decimal(logs[place])))
+    return vector_of(numbers)
+
+
+_KINDS = {"path": "a path", "cases": "a table of cases", "parts": "a result in several parts"}
+
+
+def plain(value: Value) -> Value:
+    """A result that holds one number, truth or path, as that. Anything else is left as it is."""
+    if not isinstance(value, Result) or value.axes:
+        return value
+    if value.kind in NUMERIC:
+        return expanded(cells(value), 1)[0]
+    return from_python(value.to_dict()) if value.kind not in ("formula", "model", "plot") else value
+
+
+def from_python(value: Any) -> Value:
+    """The contents of a result's dict or list, as values."""
+    if isinstance(value, float):
+        return int(value) if value.is_integer() else Decimal(repr(value))
+    if isinstance(value, dict):
+        return {key: from_python(part) for key, part in value.items()}
+    return [from_python(part) for part in value] if isinstance(value, list) else value
+
+
+def elementwise(function: Callable[..., Value], *arguments: Value) -> Result:
+    """A function of results, cell by cell. Errors are carried to first order, and add up as if fully correlated."""
+    results = [argument for argument in arguments if isinstance(argument, Result)]
+    widest = max(results, key=lambda result: len(result.axes))
+    if any(result.axes and result.labels != widest.labels for result in results if result is not widest):
+        raise MclError("these results have different labels, so they cannot be combined cell by cell")
+    if widest.parts is not None:
+        parts = [
+            elementwise(function, *(a.pick(key) if isinstance(a, Result) and a.axes else a for a in arguments))
+            for key in widest.parts
+        ]
+        return _described_like(Result.of_parts(widest.axes[0], parts), results)
+    size = int(np.size(widest.value)) if widest.axes else 1
+    inputs = [cells(a) if isinstance(a, Result) and a.axes else plain(a) for a in arguments]
+    output = function(*inputs)
+    if type(output) is bool or getattr(output, "dtype", None) == np.bool_:
+        return Result("plain", np.reshape(output, np.shape(widest.value)) if widest.axes else output, widest.axes)
+    exact = any(result.exact is not None for result in results) and as_rationals(output) is not None
+    numbers = as_numbers(output, size, exact)
+
+    def spread(error_of: Callable[[Result], Any]) -> Any:
+        total = None
+        for place, argument in enumerate(arguments):
+            if isinstance(argument, Result) and (error := error_of(argument)) is not None:
+                # A small nudge, scaled up, is the derivative times the error.
+                nudged = np.broadcast_to(np.ravel(np.nan_to_num(argument.value + 1e-4 * error)), size)
+                moved = as_floats(as_numbers(function(*inputs[:place], nudged, *inputs[place + 1 :]), size))
+                with np.errstate(invalid="ignore"):
+                    total = np.nan_to_num(np.abs(moved - as_floats(numbers))) * 1e4 + (0 if total is None else total)
+        return total
+
+    stderr = spread(lambda result: result.stderr)
+    slack = spread(lambda result: result.bound and result.bound * np.abs(result.value))
+    with np.errstate(all="ignore"):
+        bound = None if slack is None else float(np.nan_to_num(slack / np.abs(as_floats(numbers))).max())
+    return _described_like(result_of(Answer(numbers, stderr, bound=bound), widest.axes), results)
+
+
+def _described_like(whole: Result, sources: Sequence[Result]) -> Result:
+    """Keep what the sources agree on, and the worst that any of them says of its accuracy."""
+    for name in ("model", "method", "seed", "n", "limit" if whole.parts else "gain"):
+        said = {getattr(source, name) for source in sources} - {None}
+        setattr(whole, name, said.pop() if len(said) == 1 else None)
+    whole.ess = min((source.ess for source in sources if source.ess is not None), default=None)
+    whole.doubt = next((source.doubt for source in sources if source.doubt), None)
+    return whole
+
+
+def stacked(axis: Axis, results: Sequence[Result]) -> Result:
+    """Results side by side, under a new first axis."""
+    first = results[0]
+    if all(r.kind in NUMERIC and (r.axes is first.axes or r.labels == first.labels) for r in results):
+        whole = Result(
+            first.kind if all(r.kind == first.kind for r in results) else "numbers", None, (axis, *first.axes)
+        )
+        for name in ("value", *SHAPED_FIELDS):
+            fields = [getattr(result, name) for result in results]
+            if name in ("stderr", "log") and any(field is not None for field in fields):
+                fields = [
+                    _implied(name, result) if field is None else field
+                    for field, result in zip(fields, results, strict=True)
+                ]
+            if all(field is not None for field in fields):
+                setattr(whole, name, np.array(fields, dtype=object if name == "exact" else np.float64))
+    else:
+        whole = Result.of_parts(axis, results)
+    whole.bound = max((result.bound for result in results if result.bound is not None), default=None)
+    whole.remarks = tuple(remark for remark in first.remarks if all(remark in result.remarks for result in results))
+    return _described_like(whole, results)
+
+
+def _implied(name: str, result: Result) -> Any:
+    with np.errstate(divide="ignore"):
+        return np.log(np.abs(result.value)) if name == "log" else np.zeros(np.shape(result.value))
+
+
+def as_result(value: Value) -> Result:
+    """Any value in the form in which it is printed, plotted or saved."""
+    if isinstance(value, Result):
+        return replace(value)
+    if isinstance(value, NUMBERS) and not isinstance(value, bool):
+        in_full = isinstance(value, int) and abs(value) >= _LONG_INTEGER
+        return result_of(Answer(as_numbers(value, 1, exact=in_full)))
+    if isinstance(value, dict) and value:
+        return stacked(Axis("key", "", tuple(map(label_of, value))), [as_result(part) for part in value.values()])
+    if isinstance(value, list) and value and all(isinstance(part, Result) for part in value):
+        return stacked(Axis("key", "", tuple(map(str, range(len(value))))), value)
+    return Result("plain", to_python(value))
+
+
+def to_python(value: Value) -> Any:
+    """A value in the types that JSON has."""
+    match value := plain(value):
+        case bool() | str():
+            return value
+        case int() if abs(value) < 2**53:
+            return value
+        case int() | Fraction() | Decimal():
+            return float(scalars.inexact(value))
+        case tuple():
+            return label_of(tuple(map(plain, value)))
+        case list() | Range() | Set():
+            return [to_python(part) for part in items_of(value)]
+        case dict():
+            return {label_of(key): to_python(part) for key, part in value.items()}
+        case Result() if value.axes:
+            return value.to_dict()
+        case np.ndarray():
+            return value.tolist()
+    raise MclError(f"{described(value)} has no value to show")

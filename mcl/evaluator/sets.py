@@ -1,0 +1,157 @@
+"""Sets of states, as written on the left of a rule, in a label, after `in` or in a query."""
+
+from functools import reduce
+
+import numpy as np
+
+from mcl.errors import MclError, did_you_mean, listing
+from mcl.evaluator import conditions, expressions
+from mcl.evaluator.frames import CODE, Frame, ModelNames, encode
+from mcl.evaluator.operators import compare, contains, is_truth, negation
+from mcl.evaluator.outcomes import plain
+from mcl.evaluator.scope import MISSING
+from mcl.evaluator.values import NUMBERS, Range, Set, Value, described, shown
+from mcl.evaluator.vectors import varies
+from mcl.numerics.arrays import Bools
+from mcl.syntax import tree
+
+
+def members(expression: tree.Expression, frame: Frame) -> Bools:
+    """Which of the frame's states are in a set. Naming a state that does not exist is an error."""
+    return np.broadcast_to(matches(None, expression, frame, strict=True), frame.size).copy()
+
+
+def matches(subject: Value, pattern: tree.Expression, frame: Frame, strict: bool = False) -> Value:
+    """Whether a value, or the frame's own state if None, fits a pattern: true or false, or an array of those."""
+    model = None if frame.in_function else frame.model
+    match pattern := tree.ungrouped(pattern):
+        case tree.Name(text="_", quoted=False) | tree.Word(text="*"):
+            return True
+        case tree.Name(text=text) if model and text in model.labels and frame.local(text) is MISSING:
+            expressions.require_one_reading(pattern, frame)
+            if subject is None or model.labels[text].state is MISSING:
+                return model.labels[text].holds(subject, frame)
+        case tree.Unary(operator="not"):
+            return negation(matches(subject, pattern.operand, frame, strict))
+        case tree.Collection(bracket="{") if model:
+            return _any_of(subject, pattern.items, frame, strict)
+        case tree.Operation(operators=("and" | "or", *_)) if subject is None:
+            return conditions.condition(pattern, frame)
+        case tree.Update() if subject is None:
+            changes = expressions.changes(pattern, frame)
+            return _all([matches(frame.variable(axis), value, frame) for axis, value in changes])
+        case tree.Collection(bracket="(", items=items) if parts := _components(subject, frame, len(items)):
+            if strict and subject is None and (state := fixed_state(pattern, frame)) is not MISSING:
+                _code_of(state, pattern, frame, strict)
+            return _all([matches(part, item, frame) for part, item in zip(parts, items, strict=True)])
+    value = plain(expressions.evaluate(pattern, frame))
+    if subject is not None:
+        if not (is_truth(value) and model and varies(value)):
+            return contains(value, subject)
+    elif not is_truth(value):
+        return _state_in(value, pattern, frame, strict)
+    return value
+
+
+def _components(subject: Value, frame: Frame, count: int) -> tuple[Value, ...] | None:
+    if subject is None and frame.model and len(frame.model.states.variables) == count:
+        subject = frame.state()
+    return subject if isinstance(subject, tuple) and len(subject) == count else None
+
+
+def _all(truths: list[Value]) -> Value:
+    return reduce(lambda first, second: first & second, truths)
+
+
+def _any_of(subject: Value, items: tuple[tree.Expression, ...], frame: Frame, strict: bool) -> Value:
+    found: Value = False
+    codes = []  # fixed states are looked up together, so that a long list costs one pass
+    for item in items:
+        if subject is None and (state := fixed_state(item, frame)) is not MISSING:
+            codes.append(_code_of(state, item, frame, strict))
+        else:
+            found = found | matches(subject, item, frame, strict)
+    return found | _among(codes, frame) if codes else found
+
+
+def _among(codes: list[int], frame: Frame) -> Value:
+    own = frame.local(CODE)
+    return own in codes if isinstance(own, int) else own == codes[0] if len(codes) == 1 else np.isin(own, codes)
+
+
+def _state_in(value: Value, syntax: tree.Expression, frame: Frame, strict: bool) -> Value:
+    assert frame.model
+    count = len(frame.model.states.variables)
+    if count > 1 and isinstance(value, tuple) and len(value) != count:
+        raise _not_a_state(value, syntax, frame.model)
+    if varies(value):
+        if count > 1 and not isinstance(value, tuple | Set | list) and not hasattr(value, "codes"):
+            raise _not_a_state(value, syntax, frame.model)
+        return contains(value, frame.state()) if not isinstance(value, tuple) else compare("==", frame.state(), value)
+    parts = value.parts if isinstance(value, Set) else value if isinstance(value, list) else [value]
+    found: Value = False
+    for part in parts:
+        if isinstance(part, Range | Set):
+            if count > 1 and isinstance(part, Range):
+                raise _not_a_state(part, syntax, frame.model)
+            found = found | (
+                contains(part, frame.state()) if isinstance(part, Range) else _state_in(part, syntax, frame, strict)
+            )
+    codes = [_code_of(plain(part), syntax, frame, strict) for part in parts if not isinstance(part, Range | Set)]
+    return found | _among(codes, frame) if codes else found
+
+
+def fixed_state(expression: tree.Expression, frame: Frame) -> Value:
+    """The state that a literal such as `sun`, `-1` or `(0, N)` names in every situation; MISSING for anything else."""
+    model = frame.model
+    assert model
+
+    def is_fixed(part: tree.Expression) -> bool:
+        match part:
+            case tree.Name(text=text):
+                label = model.labels.get(text)
+                own = text in model.axes or text in model.rewards or (label and label.state is MISSING)
+                return not own and not tree.is_word(part, "_")
+            case tree.Collection(bracket="("):
+                return all(map(is_fixed, part.items))
+            case tree.Unary(operator="-"):
+                return is_fixed(part.operand)
+        return isinstance(part, tree.Number)
+
+    if not is_fixed(expression):
+        return MISSING
+    value = plain(expressions.evaluate(expression, frame))
+    parts = value if isinstance(value, tuple) else (value,)
+    return value if all(isinstance(part, (*NUMBERS, str)) and type(part) is not bool for part in parts) else MISSING
+
+
+def _code_of(state: Value, syntax: tree.Expression, frame: Frame, strict: bool) -> int:
+    assert frame.model
+    code: int = encode(state, frame.model.states)
+    if code < 0 and (strict or not isinstance(state, (*NUMBERS, tuple))):
+        raise _not_a_state(state, syntax, frame.model)
+    return code
+
+
+def _not_a_state(value: Value, syntax: tree.Expression, model: ModelNames) -> MclError:
+    return not_a_state(value, model).at(syntax.span)
+
+
+def not_a_state(value: Value, model: ModelNames) -> MclError:
+    variables = model.states.variables
+    single = isinstance(value, (*NUMBERS, str, tuple, Range)) and not varies(value)
+    message = f"{shown(value) if single else described(value)} is not a state of {model.title}"
+    if model.outcomes is not None:
+        message = f"{shown(value) if single else described(value)} is not a situation of {model.title}"
+    if len(variables) > 1:
+        return MclError(
+            message, f"its states have the form ({', '.join(variable.name or '_' for variable in variables)})"
+        )
+    close = did_you_mean(value, model) if isinstance(value, str) else None
+    return MclError(message, close or f"its states are {values_text(variables[0].values)}")
+
+
+def values_text(values: Value) -> str:
+    if isinstance(values, range) and values.step == 1 and len(values) > 2:
+        return f"{values[0]}..{values[-1]}"
+    return listing(map(shown, values))

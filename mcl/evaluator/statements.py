@@ -1,0 +1,178 @@
+"""One statement: a declaration becomes a Binding, and a command may give a Result."""
+
+from collections.abc import Mapping
+from functools import partial
+
+import numpy as np
+
+from mcl.errors import MclError
+from mcl.evaluator.expressions import evaluate, lookup
+from mcl.evaluator.frames import Frame
+from mcl.evaluator.operators import truth
+from mcl.evaluator.options import Options, text_of
+from mcl.evaluator.outcomes import as_result, plain
+from mcl.evaluator.overrides import named_value
+from mcl.evaluator.scope import Binding, Env, Scope
+from mcl.evaluator.values import NUMBERS, Function, Value, shown
+from mcl.results import Plot, Result
+from mcl.syntax import tree
+
+Declaration = tree.Let | tree.Chain | tree.Node | tree.Network | tree.Evidence
+MAIN = "main"
+
+
+def declare(statement: Declaration, env: Env) -> Binding:
+    """The binding that a declaration makes, built now so that its faults are reported here."""
+    own = env.within(_seen_by(statement, env.scope), env.overrides)
+    name = statement.name.text
+    match statement:
+        case tree.Let(parameters=None):
+            binding = Binding(name, "value", partial(_constant, statement.value), own)
+            if name in env.overrides:
+                return binding
+        case tree.Let():
+            _require_distinct(statement.parameters or ())
+            if isinstance(statement.value, tree.Origin):
+                raise MclError("a function cannot load a file", "load it into a constant first", statement.value.span)
+            binding = Binding(name, "function", partial(Function, statement), own)
+        case tree.Chain():
+            from mcl.evaluator.chain_models import build_chain
+
+            binding = Binding(name, "chain", partial(build_chain, statement), own)
+        case tree.Evidence():
+            binding = Binding(name, "evidence", partial(_evidence, statement), own)
+        case tree.Network():
+            from mcl.evaluator.network_models import declare_nodes, obtain_network
+
+            if statement.origin:
+                binding = Binding(name, "network", partial(obtain_network, statement.origin), own)
+            else:
+                binding = _network_of(name, declare_nodes(statement, own), own)
+        case tree.Node():
+            return _main_with(statement, own, env)
+    binding.value(env)
+    return binding
+
+
+def _seen_by(statement: Declaration, scope: Scope) -> Scope:
+    """Only what a declaration mentions is kept with it, so that a replaced model can be freed."""
+    names, asks = {}, isinstance(statement, tree.Let)
+    for node in tree.descendants(statement):
+        asks = asks or isinstance(node, tree.Query)
+        if isinstance(node, tree.Name) and node is not statement.name and node.text in scope.names:
+            names[node.text] = scope.names[node.text]
+    return Scope(names, scope.models if asks else (), scope.folder)
+
+
+def _require_distinct(parameters: tuple[tree.Name, ...]) -> None:
+    for place, parameter in enumerate(parameters):
+        if any(parameter.text == earlier.text for earlier in parameters[:place]):
+            raise MclError(f"the parameter {parameter.text} is listed twice", span=parameter.span)
+
+
+def _constant(syntax: tree.Expression | tree.Origin, env: Env) -> Value:
+    frame = Frame(env)
+    if not isinstance(syntax, tree.Origin):
+        return named_value(syntax, frame)
+    from mcl.formats.loading import load_column
+
+    options = Options(syntax.options, ("column=", "encoding="), "load", frame)
+    path = env.path(text_of(syntax.arguments[0], frame))
+    return load_column(path, options.text("column="), encoding=options.text("encoding="))
+
+
+def _evidence(syntax: tree.Evidence, env: Env) -> Value:
+    from mcl.evaluator.evidence import Evidence, claim_from, claims_of
+
+    frame = Frame(env)
+    if syntax.origin is None:
+        return Evidence(claims_of(syntax.findings, frame))
+    from mcl.formats.loading import load_evidence
+
+    encoding = Options(syntax.origin.options, ("encoding=",), "load", frame).text("encoding=")
+    path = env.path(text_of(syntax.origin.arguments[0], frame))
+    return Evidence([claim_from(node, state) for node, state in load_evidence(path, encoding=encoding)])
+
+
+def _network_of(name: str, nodes: Mapping[str, Value], env: Env) -> Binding:
+    from mcl.evaluator.network_models import assemble
+
+    binding = Binding(name, "network", partial(assemble, nodes), env.within(Scope({}, (), None), env.overrides))
+    binding.nodes = nodes
+    return binding
+
+
+def _main_with(syntax: tree.Node, own: Env, env: Env) -> Binding:
+    """The network of loose nodes, with one more. It is assembled when first used, as parents may still be to come."""
+    from mcl.evaluator.network_models import compile_node, declare_node
+
+    before = env.scope.names.get(MAIN)
+    if before and before.nodes is None:
+        raise MclError(
+            f"loose nodes form the network {MAIN}, but that name is taken",
+            "put them in a network block",
+            syntax.name.span,
+        )
+    node = declare_node(syntax, own)
+    node.states.value(env)
+    if not syntax.parents:
+        compile_node(node, {}, env)
+    return _network_of(MAIN, {**(before.nodes or {} if before else {}), syntax.name.text: node}, own)
+
+
+def perform(command: tree.Command, env: Env) -> Result | None:
+    frame = Frame(env)
+    if command.verb == "assert":
+        _require(command, frame)
+        return None
+    options = Options(command.options, ("log=",), "plot", frame)
+    log = options.text("log=") or ""
+    if log not in ("", "x", "y", "xy", "yx"):
+        raise MclError(f"log= names the axes x, y or xy, not {log}", span=command.options[0].span)
+    path = env.path(text_of(command.file, frame)) if command.file else None
+    result = _shown(command.value, frame)
+    result.line, result.query = command.span.line, command.value.span.text
+    if command.verb == "plot":
+        from mcl.display import plots
+
+        plots.check_plottable(plot := Plot(result, "".join(sorted(log))))
+        if path is None:
+            return Result("plot", plot, line=result.line, query=command.span.text, model=result.model)
+        if not env.checking:
+            plots.save_plot(plot, path)
+    elif path is None:
+        return result
+    elif env.checking:
+        pass
+    elif result.kind == "model":
+        from mcl.formats.saving import save_model
+
+        save_model(result.value, result.model or "model", path)
+    else:
+        from mcl.display.export import save_result
+
+        save_result(result, path)
+    return None
+
+
+def _shown(syntax: tree.Expression, frame: Frame) -> Result:
+    value = evaluate(syntax, frame)
+    if hasattr(value, "remember"):
+        name = tree.ungrouped(syntax.value if isinstance(syntax, tree.Overridden) else syntax)
+        return Result("model", value, model=name.text if isinstance(name, tree.Name) else "model")
+    if isinstance(value, Function):
+        return Result("plain", value.syntax.span.text)
+    return Result("plain", str(value)) if hasattr(value, "claims") else as_result(value)
+
+
+def _require(command: tree.Command, frame: Frame) -> None:
+    value = evaluate(command.value, frame)
+    holds = value.value if isinstance(value, Result) and value.kind == "plain" and value.axes else truth(plain(value))
+    if np.all(holds):
+        return
+    sides = []
+    if isinstance(command.value, tree.Operation):
+        for operand in command.value.operands:
+            if isinstance(operand, tree.Name) and isinstance(side := plain(lookup(operand, frame)), (*NUMBERS, str)):
+                sides.append(f"{operand.text} is {shown(side)}")
+    raise MclError(f"this assert is false: {command.value.span.text}", ", and ".join(sides) or None, command.value.span)

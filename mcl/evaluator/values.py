@@ -1,0 +1,119 @@
+"""The values of the language that Python lacks, and what the others are called in messages.
+
+A number is an int or a Fraction while it is exact, and a 50-digit Decimal once it is not. A name is a str.
+"""
+
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from mcl.errors import MclError
+from mcl.numerics.context import limits
+from mcl.numerics.labels import label_of
+from mcl.results import Result
+
+if TYPE_CHECKING:
+    from mcl.evaluator.scope import Env
+    from mcl.syntax import tree
+
+Value: TypeAlias = Any
+Exact: TypeAlias = int | Fraction
+Number: TypeAlias = int | Fraction | Decimal
+NUMBERS = (int, Fraction, Decimal)
+
+
+class Range:
+    """`first..last by step`, both ends included."""
+
+    def __init__(self, first: Exact, last: Exact, step: Exact) -> None:
+        self.first, self.step = first, step
+        self.count = max(0, (last - first) // step + 1)
+
+    def __contains__(self, value: Value) -> bool:
+        if not isinstance(value, NUMBERS) or (isinstance(value, Decimal) and not value.is_finite()):
+            return False
+        position = (Fraction(value) - self.first) / self.step
+        return position.denominator == 1 and 0 <= position < self.count
+
+    def sequence(self) -> Sequence[Exact]:
+        """A range of integers costs nothing, however long."""
+        if isinstance(self.first, int) and isinstance(self.step, int):
+            return range(self.first, self.first + self.count * self.step, self.step)
+        limits().check("items", self.count, "this range")
+        return [simplest(self.first + position * self.step) for position in range(self.count)]
+
+    def __str__(self) -> str:
+        ends = f"{label_of(self.first)}..{label_of(self.first + (self.count - 1) * self.step)}"
+        return ends if self.step == 1 else f"{ends} by {label_of(self.step)}"
+
+
+class Set:
+    """`{a, 1..3}`: members, and ranges or sets of members."""
+
+    def __init__(self, parts: Sequence[Value]) -> None:
+        self.parts = tuple(parts)
+
+    def __iter__(self) -> Iterator[Value]:
+        for part in self.parts:
+            yield from items_of(part) if isinstance(part, Range | Set) else (part,)
+
+    def __str__(self) -> str:
+        return f"{{{', '.join(map(label_of, self.parts))}}}"
+
+
+class Function:
+    """`let f(x) = …`, with the names that it could see."""
+
+    def __init__(self, syntax: "tree.Let", env: "Env") -> None:
+        self.syntax, self.scope, self.overrides = syntax, env.scope, env.overrides
+
+
+def simplest(number: Exact) -> Exact:
+    return number.numerator if number.denominator == 1 else number
+
+
+def items_of(value: Value) -> Sequence[Value]:
+    """What a loop over the value goes through."""
+    match value:
+        case Range():
+            limits().check("items", value.count, "this range")
+            return value.sequence()
+        case list() | tuple():
+            return value
+        case Set():
+            return list({label_of(member): member for member in value}.values())
+        case dict():
+            return list(value)
+    raise MclError(f"expected a list, a range or a set, but this is {described(value)}")
+
+
+def shown(value: Value) -> str:
+    """A value as it reads in a message: short, and with ordinary digits."""
+    if isinstance(value, tuple):
+        return f"({', '.join(map(shown, value))})"
+    if isinstance(value, Decimal):
+        return f"{value:.12g}".lower().replace("infinity", "inf")
+    if isinstance(value, int | Fraction) and max(abs(value.numerator), value.denominator) > 10**20:
+        from mcl.evaluator.scalars import inexact
+
+        return shown(inexact(value))
+    return label_of(value)
+
+
+def described(value: Value) -> str:
+    match value:
+        case bool():
+            return label_of(value)
+        case int() | Fraction() | Decimal():
+            return f"the number {shown(value)}"
+        case str():
+            return f"the name {value}"
+        case Result(kind="formula"):
+            return "a formula"
+        case Result():
+            return "a result with several values" if value.axes else "a result"
+    kinds = {"dict": "a map", "ndarray": "a matrix", "Evidence": "evidence", "Rationals": "a number", "Table": "a name"}
+    return kinds.get(
+        type(value).__name__, "a matrix" if hasattr(value, "tocsr") else f"a {type(value).__name__.lower()}"
+    )
