@@ -37,7 +37,7 @@ def _normalized(chances: Numbers) -> Numbers:
 
 
 def _endings(chain: Chain, start: Start, moments: int) -> tuple[Solver, list[Numbers]]:
-    """P(end), and then E[steps; end], by start and class: solved start by start, or class by class if they are fewer."""
+    """P(end), and then E[steps; end]: solved start by start, or class by class if the classes are fewer."""
     ends = closed_classes(chain)
     limits().check("result", start.count * len(ends), "an answer for each start and closed class")
     solver = Solver(chain, ends.of_state < 0)
@@ -45,9 +45,9 @@ def _endings(chain: Chain, start: Start, moments: int) -> tuple[Solver, list[Num
     def from_one_start(which: int) -> list[Numbers]:
         mass = start_mass(chain, start, which)
         visits = solver.left(mass)
-        arrivals = [plus(mass, moved(chain, visits))]
+        arrivals = [plus(mass, moved(chain, visits, ~solver.inside))]
         if moments > 1:
-            arrivals.append(moved(chain, solver.left(visits)))
+            arrivals.append(moved(chain, solver.left(visits), ~solver.inside))
         return [sum_by(ends.of_state[ends.members], each[ends.members], len(ends)) for each in arrivals]
 
     def to_one_class(which: int) -> list[Numbers]:

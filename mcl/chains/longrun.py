@@ -100,7 +100,7 @@ def _leaving(chain: Chain) -> Numbers:
 
 
 def _stationary(chain: Chain) -> Answer:
-    """Shares are in proportion to the visits between one renewal and the next: a jump, or a visit to one fixed state."""
+    """Shares go by the visits from one renewal to the next: a jump, or a visit to one fixed state."""
     ends, anchors = closed_classes(chain), _anchors(chain)
     inside = ends.of_state >= 0
     renewed = zeros(len(chain), chain.rows.data)
@@ -123,4 +123,4 @@ def _anchors(chain: Chain) -> Ints:
     inflow = np.bincount(rows.indices, as_floats(rows.data), len(chain))[ends.members]
     most = np.repeat(np.maximum.reduceat(inflow, ends.bounds[:-1]), np.diff(ends.bounds))
     best = np.flatnonzero(inflow == most)
-    return ends.members[best[np.searchsorted(best, ends.bounds[:-1])]]
+    return np.asarray(ends.members[best[np.searchsorted(best, ends.bounds[:-1])]])

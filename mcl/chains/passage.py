@@ -1,6 +1,7 @@
 """Whether a set is ever reached, and after how long. T is the first step n ≥ 1 in the target."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,8 @@ import numpy as np
 from mcl.chains.chain import Chain, Start
 from mcl.chains.solve.arithmetic import choose, indicator, narrowed, over, plus, positive, times
 from mcl.chains.solve.products import into, mixed, onward
-from mcl.chains.solve.system import Solver, lingering
+from mcl.chains.solve.system import PROMISED, Solver, lingering, rounding
+from mcl.chains.solve.variance import WHOLE, close_variance
 from mcl.numerics.answer import Answer
 from mcl.numerics.arrays import Bools
 from mcl.numerics.context import note, progress
@@ -26,7 +28,9 @@ class Passage(NamedTuple):
 def reach(chain: Chain, start: Start, target: Bools | None, avoiding: Bools | None) -> Answer:
     """P(T is finite)."""
     paths = _paths(chain, start, target, avoiding)
-    hit, _ = _shares(*map(paths.from_start, (paths.hit, paths.miss)))
+    hit = paths.from_start(paths.hit)
+    if (as_floats(hit) > 0.99).any():  # Only the chance of missing can tell whether it is exactly 1.
+        hit, _ = _shares(hit, paths.from_start(paths.miss))
     return Answer(narrowed(hit), bound=paths.error(2))
 
 
@@ -47,16 +51,17 @@ def passage_time(
     # These are the moments of T − 1, so a passage that is sure to take one step has exactly no variance.
     later, variance = _mean_and_variance(hit, paths.from_start(first), paths.from_start(second))
     if not chain.is_exact:
+        # The subtraction magnifies the moments' error by the inverse of this.
         relative = as_floats(over(variance, times(later, later)))
-        # The subtraction magnifies the moments' error, which grows with the chain.
-        doubtful = finite & positive(later) & (relative < max(1e-5 * len(chain) ** 0.5, 0.1 * bool(paths.error(1))))
-        variance = Wide.of(variance)
-        for column, close in paths.close_variances(doubtful, first, second):
-            counted = as_floats(later[:, column]) < 1e15
-            variance[:, column] = choose(doubtful[:, column] & counted, close, variance[:, column])
-            if (lost := doubtful[:, column] & ~counted & (relative[:, column] < 1e-5)).any():
-                note("the standard deviation is left out: it is too small beside so large a mean to be computed")
-                variance[lost, column] = np.nan
+        enough = (rounding(chain) + (paths.error(1) or 0)) / PROMISED
+        doubtful = finite & positive(later) & (relative < min(10 * enough, 0.5))
+        refined = doubtful & (as_floats(later) < WHOLE)
+        for column, close in paths.close_variances(refined, first, second):
+            variance = Wide.of(variance)
+            variance[refined[:, column], column] = close[refined[:, column]]
+        if (lost := doubtful & ~refined & (relative < enough)).any():
+            note("the standard deviation is left out: it is too small beside so large a mean to be computed")
+            variance = choose(~lost, variance, np.nan)
     sd = Wide.of(choose(finite, variance, np.nan)).sqrt().narrowed()
     mean = Answer(narrowed(choose(finite, later + 1, otherwise)), bound=paths.error(6))
     return Passage(mean, sd, narrowed(missed))
@@ -85,13 +90,16 @@ class _ToSet:
         self.chain, self.start = chain, start
         self.solver = Solver(chain, lingering(chain, target | avoided))
         self.summed, self.error = self.solver.right, self.solver.error
-        failed = ~(self.solver.inside | target)
-        self.hit: Numbers = indicator(~failed, chain.rows.data)
-        self.miss: Numbers = indicator(failed, chain.rows.data)
-        if failed.any():
-            self.hit, self.miss = _shares(
-                *(plus(indicator(end, chain.rows.data), self.summed(into(chain, end))) for end in (target, failed))
-            )
+        self.failed = ~(self.solver.inside | target)
+        self.hit = self._ending_in(target) if self.failed.any() else indicator(~self.failed, chain.rows.data)
+
+    @cached_property
+    def miss(self) -> Numbers:
+        return self._ending_in(self.failed)
+
+    def _ending_in(self, end: Bools) -> Numbers:
+        there = indicator(end, self.chain.rows.data)
+        return plus(there, self.summed(into(self.chain, end))) if end.any() else there
 
     def from_start(self, values: Numbers) -> Numbers:
         """The mean value one step after the start."""
@@ -111,7 +119,11 @@ class _ToEach:
         self.chain, self.start, self.avoided = chain, start, avoided
         self.targets = EveryTarget(chain, avoided)
         self.summed = self.targets.solve
-        self.hit, self.miss = _shares(self.targets.solve(on_hit=True), self.targets.solve(on_miss=True))
+        self.hit = self.targets.solve(on_hit=True)
+
+    @cached_property
+    def miss(self) -> Numbers:
+        return self.targets.solve(on_miss=True)
 
     def error(self, solves: int) -> None:
         return None
@@ -130,6 +142,4 @@ class _ToEach:
 
 
 def _close(chain: Chain, start: Start, inside: Bools, hit: Numbers, first: Numbers, second: Numbers) -> Numbers:
-    from mcl.chains.solve.variance import close_variance
-
     return close_variance(chain, start, inside, hit, first, _mean_and_variance(hit, first, second)[1])

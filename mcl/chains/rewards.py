@@ -6,7 +6,7 @@ import numpy as np
 
 from mcl.chains.chain import Chain, Start
 from mcl.chains.longrun import class_means
-from mcl.chains.solve.arithmetic import choose, narrowed, plus, positive, rearranged, times
+from mcl.chains.solve.arithmetic import choose, plus, positive, rearranged, times
 from mcl.chains.solve.products import into, mixed, moved, onward, start_mass
 from mcl.chains.solve.signed import signed
 from mcl.chains.solve.system import Solver, lingering, scalar
@@ -46,7 +46,7 @@ def visits(chain: Chain, start: Start, until: Bools | None, discount: int | Frac
         later = solver.left(stepped)
         counts = plus(mass, later)
         if trapped.any():
-            entered = ends.of_state[trapped & (positive(stepped) | positive(moved(chain, later)))]
+            entered = ends.of_state[trapped & (positive(stepped) | positive(moved(chain, later, trapped)))]
             counts = choose(np.isin(ends.of_state, entered), np.inf, counts)
         lines.append(counts)
     return solver.answer(rearranged(np.vstack, lines), 1)
@@ -76,7 +76,7 @@ def _drifts(chain: Chain, start: Start, reward: Numbers, inside: Bools, trapped:
         end = trapped & chosen[ends.of_state]
         leading = end | positive(Solver(chain, inside).right(into(chain, end)))
         possible = positive(into(chain, leading))[start.states]
-        return possible if start.weights is None else possible.any(keepdims=True)
+        return possible if start.weights is None else np.array([possible.any()])
 
     def refuse(where: Bools, reason: str) -> None:
         if where.any():

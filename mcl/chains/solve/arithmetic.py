@@ -11,14 +11,12 @@ from mcl.numerics.arrays import Array, Bools, Ints
 from mcl.numerics.wide import Numbers, Wide, is_exact
 
 
-def _guarded(operation: Callable[[Any, Any], Any], first: Any, second: Any) -> Numbers:
-    outcome: Numbers
+def _guarded(operation: Callable[[Any, Any], Numbers], first: Any, second: Any) -> Numbers:
     try:
         with np.errstate(under="raise", over="raise"):
-            outcome = operation(first, second)
+            return operation(first, second)
     except FloatingPointError:
-        outcome = operation(Wide.of(first), second)
-    return outcome
+        return operation(Wide.of(first), second)
 
 
 def plus(first: Any, second: Any) -> Numbers:
@@ -77,7 +75,8 @@ def rearranged(arrange: Callable[[Any], Array], parts: Sequence[Numbers]) -> Num
 
 def summed(numbers: Numbers) -> Numbers:
     """The sum along the first axis, which is kept."""
-    return numbers[None].sum(axis=1)
+    total: Numbers = numbers[None].sum(axis=1)
+    return total
 
 
 def signed_parts(numbers: Numbers) -> tuple[Numbers, Numbers]:

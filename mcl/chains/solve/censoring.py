@@ -25,7 +25,7 @@ class _Half(NamedTuple):
 
     kept: slice
     dropped: slice
-    visits: Numbers  # from the dropped to the dropped, before leaving them
+    visits: Numbers  # from the dropped to the dropped, before leaving them or missing
     entering: Numbers  # one step from the kept to the dropped
     returning: Numbers  # from the dropped, where the kept are first met
     lost: Numbers  # from the dropped, the probability that they never are
@@ -67,6 +67,7 @@ def _halve(matrix: Numbers, leak: Numbers, closed_class: Ints, avoided: Bools) -
         detours = product(entering, onward)
         watched = plus(matrix[kept, kept], detours[:, :-1]), plus(leak[kept], detours[:, -1:])
         inner = _halve(*watched, closed_class[kept], avoided[kept])
+        visits = choose(alive.T, visits, 0)
         halves.append(_Half(kept, dropped, visits, entering, onward[:, :-1], onward[:, -1:], inner))
     return halves
 

@@ -118,7 +118,7 @@ def _split_apart(
     for place in range(first, last):
         if distance[vertices[place]] >= 0:
             continue
-        end = _search(indptr, indices, distance, queue, begin, np.int64(vertices[place]))
+        end = _search(indptr, indices, distance, queue, begin, vertices[place])
         if end - begin == last - first:
             return -1
         opens[begin] = True
@@ -142,7 +142,7 @@ def _measure(
     for axis in range(LANDMARKS):
         for place in range(first, last):
             distance[vertices[place]] = -1
-        _search(indptr, indices, distance, queue, first, np.int64(landmark))
+        _search(indptr, indices, distance, queue, first, landmark)
         farthest, best = distance[queue[last - 1]], -1.0
         for place in range(first, last):
             vertex = vertices[place]
@@ -156,7 +156,8 @@ def _measure(
 @kernel
 def _best_cut(levels: Ints, first: int, last: int, counts: Ints) -> tuple[int, int, int, int]:
     """The axis and level with the fewest vertices for the product of its sides; how many lie below it, and in it."""
-    best, found = np.inf, (0, 0, 0, 0)
+    best = np.inf
+    best_axis = best_level = best_below = best_width = 0
     for axis in range(LANDMARKS):
         lowest = highest = levels[first, axis]
         for place in range(first, last):
@@ -168,11 +169,11 @@ def _best_cut(levels: Ints, first: int, last: int, counts: Ints) -> tuple[int, i
         below = 0
         for level in range(lowest + 1, highest):
             below += int(counts[level - 1])
-            width = np.int64(counts[level])
+            width = int(counts[level])
             cost = (width + 0.1) / (below * (last - first - below - width))
             if cost < best:
-                best, found = cost, (axis, np.int64(level), below, width)
-    return found
+                best, best_axis, best_level, best_below, best_width = cost, axis, level, below, width
+    return best_axis, best_level, best_below, best_width
 
 
 @kernel

@@ -5,7 +5,6 @@ How the work is cut up depends on the plan alone, so the factor is the same on a
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -15,7 +14,7 @@ from mcl.chains.rows import Rows
 from mcl.chains.solve import fronts
 from mcl.chains.solve.fronts import PANEL, Matrix, Pair
 from mcl.chains.solve.plan import Plan
-from mcl.numerics.arrays import Bools, Floats, Ints
+from mcl.numerics.arrays import Floats, Ints
 from mcl.numerics.context import progress
 from mcl.numerics.kernel import kernel
 from mcl.numerics.threads import Mapper, team
@@ -108,11 +107,9 @@ class _Elimination:
         room = schedule(tree.pivots, tree.bounds, tree.child, tree.sibling, plan.work, share, self.lanes, self.slots)
         self.stack = _blank(room, factor.wide)
         self.steps = 3 * plan.operations + factor.steps
+        self.large = np.diff(self.work) > (LARGE_WIDE_FRONT if factor.wide else LARGE_FRONT)
         self.done: list[float] = []
-
-    @cached_property
-    def large(self) -> Bools:
-        return np.diff(self.work) > (LARGE_WIDE_FRONT if self.factor.wide else LARGE_FRONT)
+        self.abandoned = False
 
     def run(self) -> None:
         """Each subtree has a lane of its own. Lane 0 holds the fronts above them, which go last."""
@@ -120,17 +117,24 @@ class _Elimination:
         subtrees = [[run] for run in pairwise(edges) if self.lanes[run[0]]]
         subtrees.sort(key=lambda runs: self.work[runs[0][0]] - self.work[runs[0][1]])
         with _workers(self.work[-1]) as each:
-            each(lambda runs: self._eliminate(runs, _in_turn), subtrees)
+            try:
+                each(lambda runs: self._eliminate(runs, _in_turn), subtrees)
+            except BaseException:
+                self.abandoned = True  # so that the other threads stop soon, and Ctrl-C with them
+                raise
             self._eliminate([run for run in pairwise(edges) if not self.lanes[run[0]]], each)
 
     def _eliminate(self, runs: list[tuple[int, int]], each: Mapper) -> None:
         factor, tree = self.factor, self.tree
-        dense = _blank(factor.widest * (factor.widest + 1), factor.wide)
-        places = np.zeros(len(tree.component) + factor.widest + 1, dtype=np.int32)
+        widest = max((int(np.diff(tree.bounds[begin : end + 1]).max()) for begin, end in runs), default=0)
+        dense = _blank(widest * (widest + 1), factor.wide)
+        places = np.zeros(len(tree.component) + widest + 1, dtype=np.int32)
         shared = factor.matrix, tree, self.stack, self.slots
         spent = 0.0
         with np.errstate(all="ignore"):
             for begin, end in self._slices(runs):
+                if self.abandoned:
+                    return
                 if self.large[begin]:
                     size, pivots = int(tree.bounds[end] - tree.bounds[begin]), int(tree.pivots[begin])
                     fronts.assemble.sized(size * size)(*shared, begin, dense, places)

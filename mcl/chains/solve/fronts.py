@@ -41,7 +41,7 @@ def _wide_sum(first: float, first_power: int, second: float, second_power: int) 
 @inlined
 def _normal(value: float, power: int) -> tuple[float, int]:
     """The same number with its value in [1/2, 1)."""
-    shift = (np.float64(value).view(np.int64) >> 52) - 1022
+    shift = int(np.float64(value).view(np.int64) >> 52) - 1022
     return value * _halved(shift), (power + shift if value > 0 else NOTHING)
 
 
@@ -64,16 +64,12 @@ def admit(values: Floats, powers: Ints, at: int, count: int) -> bool:
 
 
 @kernel
-def _add_row(values: Floats, powers: Ints, to: int, source: int, count: int, scale: float, power: int) -> None:
+def _add_wide_row(values: Floats, powers: Ints, to: int, source: int, count: int, scale: float, power: int) -> None:
     to, source = max(to, 0), max(source, 0)
-    if len(powers):
-        for step in range(count):
-            values[to + step], powers[to + step] = _wide_sum(
-                values[to + step], powers[to + step], scale * values[source + step], power + powers[source + step]
-            )
-    else:
-        for step in range(count):
-            values[to + step] += scale * values[source + step]
+    for step in range(count):
+        values[to + step], powers[to + step] = _wide_sum(
+            values[to + step], powers[to + step], scale * values[source + step], power + powers[source + step]
+        )
 
 
 @kernel
@@ -81,7 +77,7 @@ def invert_panel(values: Floats, powers: Ints, stride: int, first: int, last: in
     """Turn the rows `first` to `last` into [N W], by Gauss-Jordan steps."""
     wide, count = len(powers) > 0, stride - first
     for pivot in range(first, last):
-        row, own = pivot * stride + first, pivot * stride + pivot
+        row, own = max(pivot * stride + first, 0), pivot * stride + pivot
         leaving, power = 0.0, NOTHING
         if wide:
             for at in range(own + 1, row + count):
@@ -94,21 +90,24 @@ def invert_panel(values: Floats, powers: Ints, stride: int, first: int, last: in
                 leaving += values[at]
         values[own] = 1.0
         for step in range(count):
-            values[max(row, 0) + step] /= leaving
+            values[row + step] /= leaving
         if not admit(values, powers, row, count):
             return False
         for other in range(first, last):
-            at = other * stride + pivot
-            scale, power = values[at], 0
+            at, to = other * stride + pivot, max(other * stride + first, 0)
+            scale = values[at]
             if other == pivot or scale == 0:
                 continue
+            values[at] = 0.0
             if wide:
                 scale, power = _normal(scale, powers[at])
                 powers[at] = NOTHING
+                _add_wide_row(values, powers, to, row, count, scale, power)
             elif _strays(scale):
                 return False
-            values[at] = 0.0
-            _add_row(values, powers, other * stride + first, row, count, scale, power)
+            else:
+                for step in range(count):
+                    values[to + step] += scale * values[row + step]
     safe = True
     for pivot in range(first, last):
         safe &= admit(values, powers, pivot * stride + first, count)
@@ -119,38 +118,32 @@ def invert_panel(values: Floats, powers: Ints, stride: int, first: int, last: in
 def update_rows(values: Floats, powers: Ints, stride: int, first: int, last: int, top: int, bottom: int) -> bool:
     """Add Q21 W to the rows `top` to `bottom`, for the panel `first` to `last`."""
     wide, count = len(powers) > 0, stride - last
+    strays = 0
     for row in range(top, bottom):
-        if not admit(values, powers, row * stride + first, last - first):
-            return False
         to, pivot = max(row * stride + last, 0), first
         while pivot < last:
             at, source = row * stride + pivot, max(pivot * stride + last, 0)
-            if values[at] == 0:
-                pivot += 1
-            elif wide or pivot + 4 > last:
-                _add_row(values, powers, to, source, count, values[at], powers[at] if wide else 0)
-                pivot += 1
-            else:
-                a, b, c, d = values[at], values[at + 1], values[at + 2], values[at + 3]
-                second, third, fourth = (
-                    max(source + stride, 0),
-                    max(source + 2 * stride, 0),
-                    max(source + 3 * stride, 0),
-                )
+            a = values[at]
+            pivot += 1
+            if a == 0:
+                continue
+            if wide:
+                values[at], powers[at] = _normal(a, powers[at])
+                _add_wide_row(values, powers, to, source, count, values[at], powers[at])
+            elif pivot + 3 > last:
+                strays += _strays(a)
                 for step in range(count):
-                    values[to + step] += (a * values[source + step] + b * values[second + step]) + (
-                        c * values[third + step] + d * values[fourth + step]
-                    )
-                pivot += 4
-    return True
-
-
-@inlined
-def _add(values: Floats, powers: Ints, to: int, others: Floats, other_powers: Ints, at: int) -> None:
-    if len(powers):
-        values[to], powers[to] = _wide_sum(values[to], powers[to], others[at], other_powers[at])
-    else:
-        values[to] += others[at]
+                    values[to + step] += a * values[source + step]
+            else:  # Four pivots at once read and write the row once.
+                b, c, d = values[at + 1], values[at + 2], values[at + 3]
+                strays += _strays(a) | _strays(b) | _strays(c) | _strays(d)
+                second, third = max(source + stride, 0), max(source + 2 * stride, 0)
+                fourth = max(source + 3 * stride, 0)
+                for step in range(count):
+                    near = a * values[source + step] + b * values[second + step]
+                    values[to + step] += near + (c * values[third + step] + d * values[fourth + step])
+                pivot += 3
+    return strays == 0
 
 
 @kernel
@@ -167,31 +160,40 @@ def _copy(source: Pair, at: int, stride: int, target: Pair, to: int, rows: int, 
 
 @kernel
 def assemble(matrix: Matrix, tree: "Tree", stack: Pair, slots: Ints, front: int, dense: Pair, places: Ints) -> None:
-    """Fill a front with its own transitions and what its children left. `places` is scratch, two for each state."""
+    """Fill a front with its own transitions and what its children left. `places` is scratch."""
     indptr, indices, (data, data_powers), (leak, leak_powers) = matrix
     component, pivots, bounds, members, _, child, sibling, inflow_bounds, inflow_sources, inflow_entries = tree
     (values, powers), (stacked, stacked_powers) = dense, stack
-    size = bounds[front + 1] - bounds[front]
+    size, wide = bounds[front + 1] - bounds[front], len(powers) > 0
     stride, owner, columns = size + 1, component[members[bounds[front]]], len(component)
     for at in range(size * stride):
         values[at] = 0.0
-    for at in range(size * stride if len(powers) else 0):
+    for at in range(size * stride if wide else 0):
         powers[at] = NOTHING
     for place in range(size):
         places[members[bounds[front] + place]] = place
     for row in range(pivots[front]):
         state = members[bounds[front] + row]
-        _add(values, powers, row * stride + size, leak, leak_powers, state)
+        values[row * stride + size] = leak[state]
+        if wide:
+            powers[row * stride + size] = leak_powers[state]
         for entry in range(indptr[state], indptr[state + 1]):
             other, column = indices[entry], size
             if component[other] == owner:
                 column = places[other]
-                if column < 0 or column >= size or members[bounds[front] + column] != other:
+                if column >= size or members[bounds[front] + column] != other:
                     continue  # An earlier front took it.
-            _add(values, powers, row * stride + column, data, data_powers, entry)
+            to = row * stride + column
+            if wide:
+                values[to], powers[to] = _wide_sum(values[to], powers[to], data[entry], data_powers[entry])
+            else:
+                values[to] += data[entry]
     for slot in range(inflow_bounds[front], inflow_bounds[front + 1]):
         entry = inflow_entries[slot]
-        _add(values, powers, places[inflow_sources[slot]] * stride + places[indices[entry]], data, data_powers, entry)
+        to = places[inflow_sources[slot]] * stride + places[indices[entry]]
+        values[to] = data[entry]
+        if wide:
+            powers[to] = data_powers[entry]
     below = child[front]
     while below >= 0:
         border = bounds[below + 1] - bounds[below] - pivots[below]
@@ -199,9 +201,15 @@ def assemble(matrix: Matrix, tree: "Tree", stack: Pair, slots: Ints, front: int,
             places[columns + place] = places[members[bounds[below] + pivots[below] + place]]
         places[columns + border] = size
         for row in range(border):
-            to, at = places[columns + row] * stride, max(slots[below] + row * (border + 1), 0)
+            line, at = places[columns + row] * stride, max(slots[below] + row * (border + 1), 0)
             for place in range(border + 1):
-                _add(values, powers, max(to + places[columns + place], 0), stacked, stacked_powers, at + place)
+                to = max(line + places[columns + place], 0)
+                if wide:
+                    values[to], powers[to] = _wide_sum(
+                        values[to], powers[to], stacked[at + place], stacked_powers[at + place]
+                    )
+                else:
+                    values[to] += stacked[at + place]
         below = sibling[below]
 
 
@@ -229,9 +237,20 @@ def eliminate_run(
     places: Ints,
     factor: Pair,
 ) -> bool:
-    values, powers = dense
+    (indptr, indices, (data, _), (leak, _)), (values, powers) = matrix, dense
+    widths, bounds, members, offsets, inverses = tree.pivots, tree.bounds, tree.members, tree.offsets, factor[0]
     for front in range(begin, end):
-        size, pivots = tree.bounds[front + 1] - tree.bounds[front], tree.pivots[front]
+        size, pivots = bounds[front + 1] - bounds[front], widths[front]
+        if size == 1 and tree.child[front] < 0 and not len(powers):  # A state that is a component needs no front.
+            state = members[bounds[front]]
+            leaving = leak[state]
+            for entry in range(indptr[state], indptr[state + 1]):
+                if indices[entry] != state:
+                    leaving += data[entry]
+            if leaving < 1 / HIGH:
+                return False
+            inverses[offsets[front]] = 1 / leaving
+            continue
         assemble(matrix, tree, stack, slots, front, dense, places)
         for first in range(0, pivots, PANEL):
             last = min(first + PANEL, pivots)
@@ -239,7 +258,7 @@ def eliminate_run(
                 return False
             if not update_rows(values, powers, size + 1, first, last, last, size):
                 return False
-        store(dense, size, pivots, factor, tree.offsets[front], stack, slots[front])
+        store(dense, size, pivots, factor, offsets[front], stack, slots[front])
     return True
 
 
@@ -248,7 +267,7 @@ def substitute(matrix: Matrix, tree: "Tree", factor: Pair, vector: Pair, left: b
     """Replace b, which is 0 outside the tree, with (I − Q)⁻¹ b; or with b (I − Q)⁻¹, if `left`."""
     indptr, indices, (data, data_powers), _ = matrix
     component, pivots, bounds, members = tree.component, tree.pivots, tree.bounds, tree.members
-    values, powers = vector
+    (values, powers), inverses, offsets = vector, factor[0], tree.offsets
     done, count = 0, len(pivots)
     while done < count:
         # Values flow from the components that lie downstream, which come first; mass flows the other way.
@@ -259,22 +278,30 @@ def substitute(matrix: Matrix, tree: "Tree", factor: Pair, vector: Pair, left: b
         while end < count and component[members[bounds[end]]] == owner:
             end += 1
         done += end - begin
-        if left and not _solve_component(tree, factor, begin, end, vector, left, buffer):
-            return False
-        for front in range(begin, end if owner > component[members[0]] else begin):
-            for place in range(bounds[front], bounds[front] + pivots[front]):
-                state = members[place]
-                for entry in range(indptr[state], indptr[state + 1]):
-                    other = indices[entry]
-                    if 0 <= component[other] < owner:
-                        to, at = (other, state) if left else (state, other)
-                        if len(powers):
-                            power = powers[at] + (data_powers[entry] if len(data_powers) else 0)
-                            values[to], powers[to] = _wide_sum(values[to], powers[to], data[entry] * values[at], power)
-                        else:
-                            values[to] += data[entry] * values[at]
-        if not left and not _solve_component(tree, factor, begin, end, vector, left, buffer):
-            return False
+        for stage in range(2):
+            if (stage == 0) == left:
+                if bounds[end] - bounds[begin] == 1 and not len(powers):
+                    state = members[bounds[begin]]
+                    values[state] *= inverses[offsets[begin]]
+                    if _strays(values[state]):
+                        return False
+                elif not _solve_component(tree, factor, begin, end, vector, left, buffer):
+                    return False
+                continue
+            for front in range(begin, end if owner > component[members[0]] else begin):
+                for place in range(bounds[front], bounds[front] + pivots[front]):
+                    state = members[place]
+                    for entry in range(indptr[state], indptr[state + 1]):
+                        other = indices[entry]
+                        if 0 <= component[other] < owner:
+                            to, at = (other, state) if left else (state, other)
+                            if len(powers):
+                                power = powers[at] + (data_powers[entry] if len(data_powers) else 0)
+                                values[to], powers[to] = _wide_sum(
+                                    values[to], powers[to], data[entry] * values[at], power
+                                )
+                            else:
+                                values[to] += data[entry] * values[at]
     return True
 
 
@@ -282,7 +309,7 @@ def substitute(matrix: Matrix, tree: "Tree", factor: Pair, vector: Pair, left: b
 def _solve_component(tree: "Tree", factor: Pair, begin: int, end: int, vector: Pair, left: bool, buffer: Pair) -> bool:
     """A sweep up the panels and one back down. The solution is left safe to multiply."""
     pivots, bounds, members, offsets = tree.pivots, tree.bounds, tree.members, tree.offsets
-    safe = True
+    (values, powers), safe = vector, True
     for back in range(2):
         for turn in range(end - begin):
             front = end - 1 - turn if back else begin + turn
@@ -291,21 +318,27 @@ def _solve_component(tree: "Tree", factor: Pair, begin: int, end: int, vector: P
                 first = (panels - 1 - panel if back else panel) * PANEL
                 width, rest = min(PANEL, pivots[front] - first), size - first
                 inverse, own = offsets[front] + size * size - rest * rest, bounds[front] + first
-                upper, lower, border = inverse + width, inverse + width * rest, rest - width
-                if not left and not back:
-                    safe &= _apply(factor, inverse, rest, 1, members, own, width, own, width, vector, buffer)
-                if border:
-                    at, across, along = (upper, rest, 1) if left != (back == 1) else (lower, width, 1)
+                for stage in range(2):
+                    # From the right, N comes before Q21 on the way up. From the left, after it on the way down.
+                    is_inverse = (stage == 1) == left
+                    at, across, along = inverse, rest, 1
+                    to, rows, source, columns = own, width, own, width
+                    if is_inverse and left != (back == 1):
+                        continue
+                    if not is_inverse:
+                        at, across = (inverse + width, rest) if left != (back == 1) else (inverse + width * rest, width)
+                        to, rows = own + width, rest - width
+                        if back:
+                            to, rows, source, columns = source, columns, to, rows
                     if left:
                         across, along = along, across
-                    to, rows, source, columns = own + width, border, own, width
-                    if back:
-                        to, rows, source, columns = source, columns, to, rows
                     safe &= _apply(factor, at, across, along, members, to, rows, source, columns, vector, buffer)
-                if left and back:
-                    safe &= _apply(factor, inverse, 1, rest, members, own, width, own, width, vector, buffer)
                 for place in range(own, own + width if back else own):
-                    safe &= admit(vector[0], vector[1], np.int64(members[place]), np.int64(1))
+                    state = members[place]
+                    if len(powers):
+                        values[state], powers[state] = _normal(values[state], powers[state])
+                    else:
+                        safe &= not _strays(values[state])
             if not safe:
                 return False
     return True

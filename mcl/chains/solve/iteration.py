@@ -9,6 +9,7 @@ Going back two terms lets chains of period 2 converge as fast as others.
 
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,30 +30,54 @@ ROUNDING = 2.0**-53
 FAINTEST = 1e-280  # beside an entry this large, what underflow takes from a term is nothing
 
 
-def _rounding(indptr: Ints) -> float:
-    """The relative error of a sum over a row."""
-    longest = int(np.diff(indptr).max())
-    return (min(longest, CHUNK) + longest // CHUNK + 2) * ROUNDING
+class Links(NamedTuple):
+    """Compressed rows, of doubles."""
+
+    indptr: Ints
+    indices: Ints
+    data: Floats
+
+    @property
+    def size(self) -> int:
+        return len(self.indptr) - 1
+
+    def spans(self) -> list[tuple[int, int]]:
+        """Runs of rows with about as many entries each."""
+        cuts = np.searchsorted(self.indptr, np.arange(1, PARTS) * len(self.indices) // PARTS)
+        return list(pairwise([0, *cuts.tolist(), self.size]))
+
+    def rounding(self) -> float:
+        """The relative error of a sum over a row."""
+        longest = int(np.diff(self.indptr).max())
+        return (min(longest, CHUNK) + longest // CHUNK + 2) * ROUNDING
 
 
 class Iteration:
     """What every series on one matrix shares."""
 
     def __init__(self, rows: Rows, leak: Floats, inside: Bools) -> None:
-        self.rows = rows
-        ones, leaving = np.ones(rows.size), np.empty(rows.size)
-        _pull.sized(len(rows.indices))(*rows, ones, ones, leaving, leak.copy(), 0, rows.size)
-        self.scale = np.divide(1, leaving + leak, out=np.zeros(rows.size), where=inside)
-        self.least_factor = least_positive(np.asarray(rows.data))
+        self.rows = Links(rows.indptr, rows.indices, np.asarray(rows.data))
+        ones, leaving, pull = np.ones(rows.size), leak.copy(), _pull.sized(len(rows.indices))
+        linked = np.empty(rows.size)
+        in_parallel(lambda span: pull(*self.rows, ones, ones, linked, leaving, *span), self.rows.spans())
+        self.scale = np.divide(1, leaving, out=np.zeros(rows.size), where=inside)
+        self.least_factor = least_positive(self.rows.data)
 
     @cached_property
-    def columns(self) -> Rows:
-        indptr, indices, data = self.rows
-        bounds = np.append(0, np.cumsum(np.bincount(indices, minlength=self.rows.size)))
-        columns = Rows(bounds, np.empty_like(indices), np.empty(len(indices)))
-        transpose, filled = _transpose.sized(2 * len(indices)), bounds.copy()
-        spans = list(pairwise((0, self.rows.size // 2, self.rows.size)))
-        in_parallel(lambda span: transpose(indptr, indices, data, filled, *columns[1:], *span), spans)
+    def columns(self) -> Links:
+        rows, spans = self.rows, self.rows.spans()
+        columns = Links(np.zeros_like(rows.indptr), np.empty_like(rows.indices), np.empty_like(rows.data))
+        transpose, places = _transpose.sized(2 * len(rows.indices)), np.zeros((PARTS, rows.size), dtype=np.int64)
+
+        def sweep(filling: bool) -> None:
+            in_parallel(lambda part: transpose(*rows, *spans[part], places[part], filling, columns), range(PARTS))
+
+        sweep(filling=False)
+        np.cumsum(places.sum(axis=0), out=columns.indptr[1:])
+        end = columns.indptr[1:]
+        for counts in places[::-1]:
+            end = np.subtract(end, counts, out=counts)
+        sweep(filling=True)
         return columns
 
 
@@ -61,7 +86,7 @@ class Series:
 
     def __init__(self, shared: Iteration, given: Numbers, left: bool) -> None:
         self.shared, self.rows = shared, shared.columns if left else shared.rows
-        self.rounding = _rounding(self.rows.indptr) + _rounding(shared.rows.indptr)
+        self.rounding = self.rows.rounding() + shared.rows.rounding()
         first = times(given, shared.scale)
         self.power = 0
         if isinstance(first, Wide) or not 1e-30 < first.max() < 1e30:
@@ -73,8 +98,7 @@ class Series:
         self.total, self.count = self.term.copy(), 1
         self.bound = np.inf
         self._estimate = self.total
-        cuts = np.searchsorted(self.rows.indptr, np.linspace(0, len(self.rows.indices), PARTS + 1)[1:-1])
-        self.spans = list(pairwise([0, *cuts.tolist(), self.rows.size]))
+        self.spans = self.rows.spans()
 
     @property
     def solution(self) -> Numbers:
@@ -163,12 +187,13 @@ def _misfit(term: Floats, latest: Floats, total: Floats, ratio: float, first: in
 
 @kernel
 def _transpose(
-    indptr: Ints, indices: Ints, data: Floats, filled: Ints, sources: Ints, values: Floats, first: int, last: int
+    indptr: Ints, indices: Ints, data: Floats, first: int, last: int, places: Ints, filling: bool, columns: Links
 ) -> None:
-    """Fill the columns `first` to `last`."""
-    for row in range(len(indptr) - 1):
+    """Advance each column's place past the entries of some rows, which counts them or copies them there."""
+    _, sources, values = columns
+    for row in range(first, last):
         for entry in range(indptr[row], indptr[row + 1]):
             column = indices[entry]
-            if first <= column < last:
-                sources[filled[column]], values[filled[column]] = row, data[entry]
-                filled[column] += 1
+            if filling:
+                sources[places[column]], values[places[column]] = row, data[entry]
+            places[column] += 1

@@ -19,11 +19,16 @@ def some_rows(rows: Rows, states: Ints) -> Rows:
     return Rows(indptr, rows.indices[entries], rows.data[entries])
 
 
-def links_into(rows: Rows, mask: Bools) -> Numbers:
-    """Each row's total over the columns in a set."""
+def _entries_into(rows: Rows, mask: Bools) -> tuple[Ints, Ints]:
+    """The entries whose column is in a set, and their rows."""
     entries = np.flatnonzero(mask.take(rows.indices))
     few = len(entries) * 16 < len(rows.indices)
-    sources = np.searchsorted(rows.indptr, entries, side="right") - 1 if few else rows.sources()[entries]
+    return entries, np.searchsorted(rows.indptr, entries, side="right") - 1 if few else rows.sources()[entries]
+
+
+def links_into(rows: Rows, mask: Bools) -> Numbers:
+    """Each row's total over the columns in a set."""
+    entries, sources = _entries_into(rows, mask)
     return sum_by(sources, rows.data[entries], rows.size)
 
 
@@ -45,14 +50,19 @@ def onward(chain: Chain, values: Numbers, states: Ints | None = None) -> Numbers
     return plus(linked, times(chance, summed(times(chain.jump.target, values))))
 
 
-def moved(chain: Chain, mass: Numbers) -> Numbers:
-    """Where some mass is one step later."""
-    states = np.flatnonzero(positive(mass))
-    rows, held = some_rows(chain.rows, states), mass[states]
-    linked = sum_by(rows.indices, times(rows.data, held[rows.sources()]), len(chain))
+def moved(chain: Chain, mass: Numbers, within: Bools | None = None) -> Numbers:
+    """Where some mass is one step later. Given a set, only the entries within it mean anything."""
+    if within is None:
+        states = np.flatnonzero(positive(mass))
+        rows = some_rows(chain.rows, states)
+        targets, flows = rows.indices, times(rows.data, mass[states][rows.sources()])
+    else:
+        entries, sources = _entries_into(chain.rows, within)
+        targets, flows = chain.rows.indices[entries], times(chain.rows.data[entries], mass[sources])
+    linked = sum_by(targets, flows, len(chain))
     if chain.jump is None:
         return linked
-    return plus(linked, times(chain.jump.target, summed(times(chain.jump.chance[states], held))))
+    return plus(linked, times(chain.jump.target, summed(times(chain.jump.chance, mass))))
 
 
 def start_mass(chain: Chain, start: Start, which: int) -> Numbers:

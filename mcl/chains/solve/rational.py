@@ -1,4 +1,4 @@
-"""Exact solves, on python-flint. States are eliminated one at a time while that is cheap; the rest go to a dense solve."""
+"""Exact solves, on python-flint. States are eliminated singly while that is cheap, and the rest together."""
 
 import heapq
 from fractions import Fraction

@@ -8,19 +8,14 @@ import numpy as np
 
 from mcl.chains.chain import Chain, Start
 from mcl.chains.solve.arithmetic import choose, narrowed, over, plus, positive, signed_parts
+from mcl.chains.solve.system import PROMISED, rounding
 from mcl.errors import MclError
 from mcl.numerics.answer import Answer
 from mcl.numerics.arrays import Array
 from mcl.numerics.context import note
 from mcl.numerics.wide import Numbers, Wide, as_floats
 
-PROMISED = 1e-9
 EXACT_STATES, EXACT_TRANSITIONS = 500, 20_000  # the largest chain that is redone in fractions unasked
-
-
-def rounding(chain: Chain) -> float:
-    """A generous estimate of the relative error of an elimination."""
-    return 2.0**-52 * (8 + len(chain) ** 0.5)
 
 
 def signed(

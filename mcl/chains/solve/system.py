@@ -20,12 +20,18 @@ from mcl.numerics.arrays import Bools, Ints
 from mcl.numerics.context import limits
 from mcl.numerics.wide import Numbers, Wide, as_floats
 
+PROMISED = 1e-9
 KEPT_SYSTEMS, KEPT_FILL = 3, 30_000_000  # beside the one in use
 CHEAP, CHEAP_PER_TRANSITION = 3e10, 2e4  # multiplications of an elimination that is not worth trying to avoid
 TREE_LIKE = 3.5  # mean degree
 MANY_TRANSITIONS, STRONG_LEAK = 500_000, 0.05  # past both, iteration is tried before any plan is made
-TRIAL_TERMS = 600
+GLANCE_TERMS, TRIAL_TERMS = 100, 600
 LONGEST_ITERATION = 3e10  # multiplications
+
+
+def rounding(chain: Chain) -> float:
+    """An estimate of an elimination's relative error. Along a line of like states, the roundings all lean one way."""
+    return 2.0**-53 * (16 + len(chain) / 4)
 
 
 def lingering(chain: Chain, stop: Bools) -> Bools:
@@ -129,7 +135,9 @@ class _Links:
         series = Series(self._iteration, given, left) if self._iteration else None
         affordable = min(LONGEST_ITERATION, self.limits.operations) / (len(self.rows.indices) + 3 * self.rows.size)
         if series:
-            series.run(min(TRIAL_TERMS, affordable))
+            series.run(min(GLANCE_TERMS, affordable))
+            if series.bound < GLANCE_TERMS / 10:  # Otherwise some entries have hardly begun to settle.
+                series.run(min(TRIAL_TERMS, affordable))
             if series.bound <= CLOSED:
                 return series.solution, series.bound
         if factor := self._cheap_factor or self._dear_factor:

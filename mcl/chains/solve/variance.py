@@ -13,7 +13,7 @@ from mcl.chains.chain import Chain, Start
 from mcl.chains.solve.arithmetic import choose, over, plus, signed_parts, summed, times
 from mcl.chains.solve.products import onward
 from mcl.chains.solve.system import Solver
-from mcl.numerics.arrays import Bools
+from mcl.numerics.arrays import Bools, Ints
 from mcl.numerics.wide import Numbers, as_floats
 
 WHOLE = 1e15  # above this a double cannot tell one step from the next
@@ -23,8 +23,8 @@ class Mean(NamedTuple):
     whole: Numbers
     offset: Numbers
 
-    def at(self, index: object) -> "Mean":
-        return Mean(self.whole[index], self.offset[index])  # type: ignore[call-overload]
+    def at(self, index: Ints) -> "Mean":
+        return Mean(self.whole[index], self.offset[index])
 
     def beyond(self, other: "Mean", steps: int) -> Numbers:
         """This mean and some steps, less the other."""
