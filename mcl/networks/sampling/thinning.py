@@ -1,8 +1,11 @@
 """The default proposal: elimination that is exact wherever a bucket fits, and drops the weakest links elsewhere.
 
-In a bucket of x that is too large, each table f(x, S) is written as f(S) r(x | S). Every f(S) is passed on whole.
+In a bucket of x that is too large, each table f(x, S) is written as f(S) r(x, S). Every f(S) is passed on whole.
 Only their interaction, the sum over x of the product of the r, is approximated, by leaving out the variables on which
 the r depend least in the contexts that will be visited. x itself is still drawn from the true product.
+
+f(S) is a norm of f over x, not its mean. A mean underrates the contexts in which several tables agree on an unlikely
+x, and a region that is never drawn is an error that no sample can show. Overrating one only wastes a few draws.
 """
 
 import math
@@ -18,6 +21,8 @@ from mcl.numerics.context import limits, progress
 from mcl.numerics.estimates import ratio
 
 _BREADTH = 0.6  # a power of the beliefs: a context that they overlook must not be starved of draws
+_CAUTION = 0.8  # 0 passes on plain means, and 1 the norms of Hölder's inequality
+_MOST_POWER = 3.0
 _CONTEXTS = 128  # in which the strength of a link is measured
 _SLAB_CELLS = 1 << 18
 _SPLIT_COST = 3  # of a cell of a table that is split, beside a cell of a product
@@ -65,16 +70,17 @@ def table_proposal(
             draws.append(Draw(variable, tuple(scope[1:]), rows))
             file(Table(tuple(scope[1:]), total))
             continue
-        factors, links = [], []
-        for group in _nested(bucket):
-            table = multiplied(group, scope_of(group))
-            total = log_sum(multiplied([own, table], table.scope).logs)
+        wholes = [multiplied(group, scope_of(group)) for group in _nested(bucket)]
+        links, factors = [_Link(table, beliefs) for table in wholes], []
+        for table, link, power in zip(wholes, links, _powers(links), strict=True):
+            raised = multiplied([own, Table(table.scope, power * table.logs)], table.scope)
+            total = log_sum(raised.logs) / power
             file(Table(table.scope[1:], total))
             factors.append(Table(table.scope, table.logs + reciprocal(total)))
-            links.append(_Link(table, beliefs))
+            link.divide_by(total)
         kept = _thin(links, counts, leaves)
         thinned = [
-            _largest(factor, kept) if bounding else link.conditional(own)
+            _largest(factor, kept) if bounding else link.averaged(own)
             for factor, link in zip(factors, links, strict=True)
         ]
         interaction = multiplied([own, *thinned], scope_of(thinned))
@@ -106,24 +112,26 @@ class _Link:
 
     def __init__(self, table: Table, beliefs: Mapping[int, Floats]) -> None:
         prior = np.zeros(1)
-        for variable in reversed(table.scope):
-            power = 1 if variable == table.scope[0] else _BREADTH
-            prior = np.add.outer(power * beliefs[variable], prior).ravel()
-        self.scope = table.scope
-        self.joint = relative(table.logs + prior.reshape(table.logs.shape))[0]
+        for variable in reversed(table.scope[1:]):
+            prior = np.add.outer(_BREADTH * beliefs[variable], prior).ravel()
+        self.scope, self._prior = table.scope, prior.reshape(table.logs.shape[1:])
+        self.joint, self._top = relative(table.logs + np.add.outer(beliefs[table.scope[0]], self._prior))
         self._measure()
+
+    def divide_by(self, total: Floats) -> None:
+        """Say what has been passed on, in logarithms, so that `averaged` gives what is left."""
+        passed, top = relative(total + self._prior)
+        self._passed = passed[None] * math.exp(top - self._top)
 
     def drop(self, variable: int) -> None:
         axis = self.scope.index(variable)
-        shape = self.joint.shape
-        blocks = self.joint.reshape(math.prod(shape[:axis]), shape[axis], -1)
-        self.joint = sum((blocks[:, state] for state in range(1, shape[axis])), blocks[:, 0])
-        self.joint = self.joint.reshape(shape[:axis] + shape[axis + 1 :])
+        self.joint, self._passed = _summed(self.joint, axis), _summed(self._passed, axis)
         self.scope = self.scope[:axis] + self.scope[axis + 1 :]
         self._measure()
 
-    def conditional(self, own: Table) -> Table:
-        logs = table_of(self.scope, ratio(self.joint, self.joint.sum(axis=0))).logs
+    def averaged(self, own: Table) -> Table:
+        """r, averaged over the variables that were dropped."""
+        logs = table_of(self.scope, ratio(self.joint, self._passed)).logs
         return Table(self.scope, (logs.reshape(len(logs), -1) - own.logs[:, None]).reshape(logs.shape))
 
     def _measure(self) -> None:
@@ -147,11 +155,26 @@ class _Link:
         self.given_rest = dict(zip(self.scope[1:], _dependence(slabs).mean(axis=-1).tolist(), strict=True))
 
 
+def _summed(values: Floats, axis: int) -> Floats:
+    """The sum along an axis. numpy's own is slow among many short axes."""
+    shape = values.shape
+    blocks = values.reshape(math.prod(shape[:axis]), shape[axis], -1)
+    total: Floats = sum((blocks[:, state] for state in range(1, shape[axis])), blocks[:, 0])
+    return total.reshape(shape[:axis] + shape[axis + 1 :])
+
+
 def _dependence(joint: Floats) -> Floats:
     """χ² between the first two axes. Unlike mutual information, it sees a rigid tie between rare states."""
     joint = joint / joint.sum(axis=(0, 1))
     apart = joint.sum(axis=0, keepdims=True) * joint.sum(axis=1, keepdims=True)
     return np.asarray(((joint - apart) ** 2 / (apart + 1e-100)).sum(axis=(0, 1)))
+
+
+def _powers(links: Sequence[_Link]) -> list[float]:
+    """The norm to take of each link. One that is strong beside the others is passed on nearly as its mean."""
+    spreads = [math.sqrt(link.strength) + 1e-6 for link in links]
+    total = sum(spreads)
+    return [min(1 + _CAUTION * (total / spread - 1), _MOST_POWER) for spread in spreads]
 
 
 def _thin(links: Sequence[_Link], sizes: Sequence[int], leaves: float) -> set[int]:
