@@ -1,16 +1,19 @@
 """The questions that name their steps: in n, first at n, within n, and rewards at or during steps."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 from mcl.chains.chain import Chain, Start
+from mcl.chains.solve.signed import signed
 from mcl.chains.step import evolve
-from mcl.chains.stepping.course import Course, Tally, step_array, zeros_like
+from mcl.chains.stepping.course import Course, Tally, step_array, step_count, zeros_like
 from mcl.numerics.answer import Answer
 from mcl.numerics.arrays import Bools, Ints
+from mcl.numerics.context import current, limits, using
 from mcl.numerics.wide import Numbers, Wide, as_floats
 
 
@@ -26,10 +29,10 @@ def at_steps(chain: Chain, start: Start, target: Bools | None, steps: Sequence[i
 
     def missed(column: int, near: Sequence[int]) -> list[Answer]:
         outside = np.arange(len(chain)) != column if target is None else ~target
-        parts = [evolve(Course(chain, start, _end(chain, outside), killed), near, "each")]
+        parts = [evolve(Course(chain, start, _end(chain, outside), killed), near, "each", rough=True)]
         if killed is not None:
             before = [max(step - 1, 0) for step in near]
-            parts.append(evolve(Course(chain, start, _end(chain, killed), killed), before, "running"))
+            parts.append(evolve(Course(chain, start, _end(chain, killed), killed), before, "running", rough=True))
         return parts
 
     return _settled(answer, steps, missed)
@@ -73,16 +76,16 @@ def _first_passage(
 ) -> Answer:
     killed = target if avoiding is None else target | avoiding
 
-    def ending_in(states: Bools, at: Sequence[int], tally: Tally) -> Answer:
-        return evolve(Course(chain, start, _end(chain, states), killed), at, tally, repeats)
+    def ending_in(states: Bools, at: Sequence[int], tally: Tally, rough: bool = True) -> Answer:
+        return evolve(Course(chain, start, _end(chain, states), killed), at, tally, repeats, rough)
 
     def missed(_: int, near: Sequence[int]) -> list[Answer]:
         if within:
             return [ending_in(~killed, near, "each"), ending_in(killed & ~target, near, "running")]
         return [ending_in(~target, near, "each"), ending_in(killed, [step - 1 for step in near], "running")]
 
-    answer = ending_in(target, steps, "running" if within else "each")
-    if not within and len(steps):
+    answer = ending_in(target, steps, "running" if within else "each", rough=False)
+    if not within and step_count(steps):
         answer.numbers[:, step_array(steps) == 0] = Fraction(0) if chain.is_exact else 0.0
     return answer if chain.is_exact else _settled(answer, steps, missed)
 
@@ -103,18 +106,17 @@ def _settled(answer: Answer, steps: Sequence[int], missed: Callable[[int, Sequen
 def _signed(
     chain: Chain, start: Start, reward: Numbers, steps: Sequence[int], tally: Tally, discount: int | Fraction
 ) -> Answer:
-    """Gains and losses are carried apart, and meet in one subtraction."""
-
-    def part(amounts: Numbers) -> Answer:
+    def part(model: Chain, begin: Start | None, amounts: Numbers) -> Answer:
         states = np.flatnonzero(amounts > 0)
-        return evolve(Course(chain, start, Start(states, amounts[states]), None, discount), steps, tally)
+        course = Course(model, begin or start, Start(states, amounts[states]), None, discount)
+        if model is chain:
+            return evolve(course, steps, tally)
+        # Gains and losses have cancelled, and are redone in fractions, but only where that is quick.
+        modest = replace(limits(), digits=min(limits().digits, 5000), operations=min(limits().operations, 10**8))
+        with using(current()._replace(limits=modest)):
+            return evolve(course, steps, tally)
 
-    gains = part(reward)
-    if not (reward < 0).any():
-        return gains
-    losses = part(-reward)
-    net = gains.numbers - losses.numbers
-    return Answer(net.narrowed() if isinstance(net, Wide) else net, bound=gains.bound or losses.bound)
+    return signed(chain, start, reward, part) if step_count(steps) else part(chain, start, reward)
 
 
 def _end(chain: Chain, target: Bools | None) -> Start:

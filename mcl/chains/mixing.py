@@ -1,7 +1,7 @@
 """The mixing time: the first n at which d(n) = max over starts of the total variation from stationarity is at most eps.
 
 d never rises, so n is found bit by bit from the deviations E(n) = Pⁿ - Π at powers of two, with E(a + b) = E(a) E(b).
-While d is large P itself is squared, which keeps a slow leak; once it is small E is, which keeps the digits of a tiny d.
+While d is large P itself is squared, which keeps a slow leak; once it is small E is, which keeps a tiny d's digits.
 """
 
 import math

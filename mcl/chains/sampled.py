@@ -38,7 +38,7 @@ _SETTLING = 1000  # steps of the path that chooses where cycles begin
 def at_steps(
     chain: Chain, start: Start, target: Bools | None, steps: Sequence[int], avoiding: Bools | None, sampling: Sampling
 ) -> Answer:
-    return _at(chain, start, None if target is None else target * 1.0, steps, _or_none(chain, avoiding), sampling)
+    return _at(chain, start, None if target is None else as_floats(target), steps, _or_none(chain, avoiding), sampling)
 
 
 def reward_at(chain: Chain, start: Start, reward: Numbers | None, steps: Sequence[int], sampling: Sampling) -> Answer:
@@ -164,7 +164,7 @@ def stay(chain: Chain, start: Start | None, inside: Bools | None, sampling: Samp
         raise MclError("the stay in a single state is 1 / (1 - its loop), so there is nothing to sample", _COMPUTE)
     # The spells are counted by each step's chance of ending one, which has the same mean and less variance.
     leaving = horizon.at_steps(chain, Start(np.arange(len(chain))), ~inside, [1], None).numbers
-    return _long_run(chain, start, inside * 1.0, as_floats(leaving).ravel() * inside, sampling)
+    return _long_run(chain, start, as_floats(inside), as_floats(leaving).ravel() * inside, sampling)
 
 
 def _at(

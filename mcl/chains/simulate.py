@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from mcl.chains.chain import Chain, Start
-from mcl.chains.paths.draws import LANES, first_states, follow, guess, runner, table_of
+from mcl.chains.paths.draws import Mover, first_states, table_of
 from mcl.errors import MclError
 from mcl.numerics.arrays import Floats, Ints
 from mcl.numerics.blocks import stream
@@ -21,8 +21,9 @@ from mcl.numerics.context import limits, progress
 from mcl.numerics.threads import team, thread_count
 from mcl.numerics.wide import Numbers, as_floats, is_exact
 
+_LANES = 8  # stretches drawn side by side
 _STRETCH = 8232  # Not a power of two, which would put every lane in the same lines of the cache.
-BLOCK = LANES * _STRETCH  # steps that share a random stream
+BLOCK = _LANES * _STRETCH  # steps that share a random stream
 _WORTH_GUESSING = 2_000_000
 
 
@@ -30,17 +31,15 @@ def paths(chain: Chain, start: Start, steps: int, runs: int, seed: int) -> Ints:
     """`runs` paths X(0) … X(steps), drawn end to end as one long path that restarts."""
     limits().check("result", runs * (steps + 1), "this simulation", "ask for fewer steps or runs")
     flat = np.empty(runs * (steps + 1), dtype=np.int32)
-    table, state = table_of(chain), int(start.states[0])
-    onward = runner(follow, table, len(flat))
+    move, state = Mover(table_of(chain), len(flat)), start.states[:1].astype(np.int32)
     guessing = len(flat) >= _WORTH_GUESSING
-    ahead = runner(guess, table, len(flat) * guessing)
 
-    def prepare(guessed: int | None, first: int) -> Floats:
+    def prepare(guessed: Ints | None, first: int) -> Floats:
         uniforms = stream(seed, first // BLOCK).random(min(BLOCK, len(flat) - first))
         restarts = uniforms[-first % (steps + 1) :: steps + 1]
         restarts[:] = ~first_states(start, restarts)
         if guessed is not None and len(uniforms) == BLOCK:
-            ahead(guessed, uniforms, flat[first : first + BLOCK])
+            move(guessed.repeat(_LANES), uniforms, flat[first : first + BLOCK])
         return uniforms
 
     done = 0
@@ -51,11 +50,11 @@ def paths(chain: Chain, start: Start, steps: int, runs: int, seed: int) -> Ints:
             met = 0
             for uniforms in each(partial(prepare, state if guessing else None), firsts):
                 guessed = guessing and len(uniforms) == BLOCK
-                for part in uniforms.reshape(LANES if guessed else 1, -1):
-                    met += onward(state, part, flat[done : done + len(part)], guessed)
+                for part in uniforms.reshape(_LANES if guessed else 1, -1):
+                    met += move(state, part, flat[done : done + len(part)], until_met=guessed)
                     done += len(part)
-                    state = int(flat[done - 1])
-            guessing = 4 * met > LANES * len(firsts)  # Paths on a long line or a cycle seldom meet.
+                    state[0] = flat[done - 1]
+            guessing = 4 * met > _LANES * len(firsts)  # Paths on a long line or a cycle seldom meet.
     return flat.reshape(runs, steps + 1)
 
 
@@ -70,7 +69,7 @@ def path_from(chain: Chain, start: Start, uniforms: Numbers) -> Ints:
         return _exact_path(chain, start, uniforms)
     path = np.empty(len(floats), dtype=np.int32)
     path[:1] = first_states(start, floats[:1])
-    runner(follow, table_of(chain), len(path))(int(path[0]), np.ascontiguousarray(floats[1:]), path[1:], False)
+    Mover(table_of(chain), len(path))(path[:1].copy(), floats[1:].copy(), path[1:])
     return path
 
 

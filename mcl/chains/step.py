@@ -1,6 +1,6 @@
 """Taking n steps: choose the cheaper way, work in doubles, and work again in Wide where they prove too short.
 
-Nothing is subtracted, so every entry keeps its relative accuracy. In doubles a positive entry is never let below a floor,
+Nothing is subtracted, so every entry keeps its relative accuracy. In doubles no positive entry falls below a floor,
 which keeps the zeros exact and adds a known absolute error; an answer too small to bear that error is redone.
 """
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from mcl.chains.stepping import dense, vectors
 from mcl.chains.stepping.course import Course, Tally, last_step, step_array, step_count, transposed, zeros_like
-from mcl.chains.stepping.squaring import by_squaring
+from mcl.chains.stepping.squaring import batch_cells, by_squaring
 from mcl.errors import MclError
 from mcl.numerics.answer import Answer
 from mcl.numerics.context import limits, note, progress
@@ -22,7 +22,7 @@ from mcl.numerics.wide import SMALLEST, Numbers, Wide, as_floats
 _ROUNDING = 2.0**-52  # what one step, or one halving of a value, adds to its relative error
 _ACCURATE = 4_000_000  # of those, before nine digits are at risk
 _MARGIN = 2.0**40  # by which an answer must exceed the error of the floor
-_QUICK = 2e7  # a cost at which squaring is chosen outright, since it needs no compiled kernel
+_QUICK = 5e7  # a cost at which squaring is chosen outright, since it needs no compiled kernel
 
 
 class _Prices(NamedTuple):
@@ -41,20 +41,23 @@ _PRICES = {
 }
 
 
-def evolve(course: Course, steps: Sequence[int], tally: Tally, repeats: int = 1) -> Answer:
-    """The course's values, indexed by start, step and end. `repeats` says how many such calls a query makes."""
+def evolve(course: Course, steps: Sequence[int], tally: Tally, repeats: int = 1, rough: bool = False) -> Answer:
+    """The course's values, indexed by start, step and end. `repeats` says how many such calls a query makes.
+
+    With `rough`, a positive value far below a double's last digit of 1 need only be positive and that small.
+    """
     shape = course.start.count, 1 if tally == "total" else step_count(steps), course.end.count
     limits().check("result", math.prod(shape) * repeats, "this answer", "ask for fewer steps or states")
     if not (step_count(steps) and len(course.start.states) and len(course.end.states)):
         return Answer(zeros_like(course.chain.rows.data if course.chain.is_exact else np.empty(0), shape))
-    job = _Job(course, steps, tally, repeats)
+    job = _Job(course, steps, tally, repeats, rough)
     values = job.exactly() if course.chain.is_exact else job.rounded()
     return Answer(values if course.forward else transposed(values), bound=job.bound)
 
 
 class _Job:
-    def __init__(self, course: Course, steps: Sequence[int], tally: Tally, repeats: int) -> None:
-        self.course, self.steps, self.tally, self.repeats = course, steps, tally, repeats
+    def __init__(self, course: Course, steps: Sequence[int], tally: Tally, repeats: int, rough: bool) -> None:
+        self.course, self.steps, self.tally, self.repeats, self.rough = course, steps, tally, repeats, rough
         self.last, self.size = last_step(steps), len(course.chain)
         self.entries = len(course.chain.rows.indices) + self.size * (1 if course.chain.jump is None else 3)
         self.work = course.sides[0].count * self.last * self.entries
@@ -77,7 +80,10 @@ class _Job:
             self.course = self.course._replace(end=end._replace(weights=scaled))
         doubles = self._in_doubles()
         if doubles is None:
-            return _checked(self._in_wide() * Wide(1.0, shift)).narrowed()
+            wide = self._in_wide() * Wide(1.0, shift)
+            if not self.rough:
+                self._judge_range(wide)
+            return wide.narrowed()
         values, lift = doubles
         smallest, largest = values.min(initial=np.inf, where=values > 0), values.max()
         if Wide(np.array([smallest, largest]), shift - lift).out_of_range().any():
@@ -99,7 +105,8 @@ class _Job:
                 values = self._stepped(vectors.Doubles(self.course, each, self.work, floor), np.empty(0))
         terms = 1 if self.tally == "each" else self.last + step_count(self.steps)
         safe = floor * _MARGIN * (self.size + 1) * (self.last + 2) * terms
-        return None if ((values > 0) & (values < safe)).any() else (values, lift)
+        will_do = self.rough and safe < 2.0 ** (lift - 60)
+        return (values, lift) if will_do or not ((values > 0) & (values < safe)).any() else None
 
     def _in_wide(self) -> Wide:
         if self._squares("wide"):
@@ -107,13 +114,30 @@ class _Job:
         with team() as each:
             return Wide.of(self._stepped(vectors.Wides(self.course, each, 3 * self.work), Wide(0.0)))
 
+    def _judge_range(self, values: Wide) -> None:
+        """The probabilities are rounded, so a value of 2^-k is uncertain by about k roundings, however it is found."""
+        halvings = -int(values.exponent.min(initial=0, where=values.mantissa != 0))
+        if halvings > -dense.WIDE_FLOOR // 2:
+            raise MclError(
+                "this answer holds a positive value below 10^-(4×10^16), which mcl cannot represent",
+                'ask for fewer steps, or for the limit with "stationary … from" or "absorb"',
+            )
+        if halvings * _ROUNDING > 1e-4:
+            note("a value below 10^-(10^11) has the right logarithm to nine digits, but no right digit of its own")
+        elif halvings > _ACCURATE:
+            self.bound = max(self.bound or 0, 4 * halvings * _ROUNDING)
+
     def _squares(self, kind: str, prefer: bool = False) -> bool:
         """Whether to square rather than step. Refuses what neither can do."""
         price, (moving, reading) = _PRICES[kind], self.course.sides
         size, bits = self.size + 1, self.last.bit_length()
         listed = 1 if self.tally == "total" and isinstance(self.steps, range) else step_count(self.steps)
         height = moving.count * listed
-        cells = 6 * size * (size + height + reading.count) * (1 if kind == "doubles" else 3)
+        cells = (
+            6
+            * (size * (size + reading.count) + min(size * height, batch_cells(size)))
+            * (1 if kind == "doubles" else 3)
+        )
         made = size * (
             size * max(bits - 1, 0) + height * (bits + 2) // 2 + reading.count * bits * (self.tally != "each")
         )
@@ -132,7 +156,7 @@ class _Job:
         instead = 'ask for fewer steps, or for the long run ("stationary", "longrun", or no step count)'
         limits().check("operations", count * self.repeats, f"stepping {self.size:,} states this far", instead)
 
-    def _stepped(self, vector: vectors.Vector, like: Numbers) -> Any:
+    def _stepped(self, vector: vectors.Vector, like: Numbers) -> Numbers:
         """Indexed by the moving side, the step and the reading side."""
         course, tally = self.course, self.tally
         moving, reading = course.sides
@@ -168,7 +192,8 @@ class _Job:
                     values[row, place(step)] = vector.read() if tally == "each" else total
             if tally == "total":
                 values[row, 0] = total
-        return values if order is None or tally == "total" else values[:, order]
+        ordered: Numbers = values if order is None or tally == "total" else values[:, order]
+        return ordered
 
 
 def _least_factor(course: Course) -> float:
@@ -183,15 +208,3 @@ def _least_factor(course: Course) -> float:
     step = chain.remember("least", lambda: min(least(chain.rows.data), math.prod(map(least, chain.jump or ()))))
     leak = float(1 - course.discount) if course.discount != 1 else 1.0
     return min(step * float(course.discount), leak, least(course.start.weights), least(course.end.weights))
-
-
-def _checked(values: Wide) -> Wide:
-    lowest = values.exponent.min(initial=0, where=values.mantissa != 0)
-    if lowest < dense.WIDE_FLOOR // 2:
-        raise MclError(
-            "this answer holds a positive value below 10^-(4×10^16), which mcl cannot represent",
-            'ask for fewer steps, or for the limit with "stationary … from" or "absorb"',
-        )
-    if lowest < -_ACCURATE:
-        note("of a value below 1e-1200000, nine digits of the logarithm are right, but not of the value")
-    return values

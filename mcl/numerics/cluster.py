@@ -41,7 +41,7 @@ class Shipment:
     """One payload, and the jobs that use it on an executor's workers.
 
     Dask holds the payload as the result of a task, which it copies to each worker once and remakes if it is lost.
-    A plain executor cannot address a worker, so jobs go without the payload, and it follows where one reports it absent.
+    A plain executor cannot address a worker, so jobs go without the payload, which follows one that misses it.
     """
 
     def __init__(self, executor: Executor, payload: Any) -> None:

@@ -9,6 +9,7 @@ from mcl.chains.chain import Chain, Start
 from mcl.chains.rows import Rows
 from mcl.chains.stepping import vectors
 from mcl.errors import LimitError, MclError
+from mcl.numerics import kernel
 from mcl.numerics.context import Context, using
 from mcl.numerics.wide import Wide, as_floats
 from tests.chains.step_reference import (
@@ -148,3 +149,43 @@ def test_a_long_walk_is_binomial_to_its_far_tails_on_any_number_of_threads(steps
         truth[3000 - steps + 2 * ups] = Fraction(math.comb(steps, ups) * 3 ** (steps - ups), 4**steps)
     assert_close(found[0], truth)
     assert (found[0].mantissa == found[1].mantissa).all()
+
+
+def test_a_certainty_is_exactly_one_however_small_the_rest():
+    chain = Chain([[0.01, 0.1, 0.89], [0.01, 0.02, 0.97], [0.3, 0.3, 0.4]])
+    for state in range(3):
+        found = horizon.first_passage(chain, at(state), np.arange(3) == 2, [999, 10**18, 10**19 - 1], None, True)
+        assert (found.numbers == 1).all()
+
+
+def test_a_series_longer_than_one_batch():
+    steps = np.arange(70_000)
+    found = horizon.at_steps(Chain([[1 - 1e-5, 1e-5], [0, 1]]), at(0), np.array([True, False]), range(70_000), None)
+    assert np.allclose(found.numbers[0, :, 0], np.exp(steps * np.log1p(-1e-5)), rtol=1e-12, atol=0)
+    total = horizon.reward_during(line(3), at(0), np.ones(3), steps.tolist(), 1)
+    assert total.numbers.item() == pytest.approx(70_000, rel=1e-12)
+
+
+def test_digits_that_rounded_probabilities_cannot_give_are_not_claimed():
+    chain, _ = chains_of([[Fraction(1, 3), Fraction(2, 3)], [0, 1]])
+    found = horizon.at_steps(chain, at(0), np.array([True, False]), [10**9], None)
+    assert found.numbers.log().item() == pytest.approx(-(10**9) * math.log(3), rel=1e-14)
+    assert 1e-9 < found.bound < 1e-5
+
+
+def test_gains_and_losses_that_cancel_leave_no_noise():
+    chain = Chain([[0.1, 0.2, 0.7], [0.3, 0.3, 0.4], [0.1, 0.2, 0.7]])
+    assert horizon.reward_at(chain, at(0), np.array([3.0, 2, -1]), [1]).numbers.item() == 0
+    reward = np.arange(2001.0) - 1000
+    assert horizon.reward_during(line(2001), at(1000), reward, range(300), 1).numbers.item() == 0
+
+
+@pytest.mark.usefixtures("either_way")
+@pytest.mark.parametrize("kind", ["damped", "beyond", "line"])
+def test_interpreted_and_compiled_give_the_same_bits(kind, monkeypatch):
+    chain, found = line(40, 0.3) if kind == "line" else random_chain(kind, np.random.default_rng(2))[0], []
+    for threshold in (math.inf, 0):
+        monkeypatch.setattr(kernel, "WORTH_COMPILING", threshold)
+        found.append(Wide.of(horizon.at_steps(chain, at(1), None, range(20), None).numbers))
+    assert np.array_equal(found[0].mantissa, found[1].mantissa)
+    assert np.array_equal(found[0].exponent, found[1].exponent)

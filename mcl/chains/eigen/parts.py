@@ -4,6 +4,7 @@ import numpy as np
 
 from mcl.chains.chain import Chain, Jump
 from mcl.chains.rows import Rows
+from mcl.chains.solve.products import some_rows
 from mcl.numerics.arrays import Ints
 
 
@@ -11,12 +12,9 @@ def restricted(chain: Chain, states: Ints) -> Chain:
     """The transitions among some states, which ascend. The rows total 1 or less."""
     if len(states) == len(chain):
         return chain
-    indptr, indices, data = chain.rows
-    degrees = indptr[states + 1] - indptr[states]
-    bounds = np.append(0, np.cumsum(degrees))
-    entries = np.arange(bounds[-1]) + np.repeat(indptr[states] - bounds[:-1], degrees)
-    places = np.searchsorted(states, indices[entries])
-    kept = np.append(states, -1)[places] == indices[entries]
-    rows = Rows(np.append(0, np.cumsum(kept))[bounds], places[kept].astype(np.int32), data[entries[kept]])
+    indptr, indices, data = some_rows(chain.rows, states)
+    places = np.searchsorted(states, indices)
+    kept = states.take(places, mode="clip") == indices
+    rows = Rows(np.append(0, np.cumsum(kept))[indptr], places[kept].astype(np.int32), data[kept])
     jump = chain.jump and Jump(chain.jump.chance[states], chain.jump.target[states])
     return Chain(rows, jump=jump if jump and all((part > 0).any() for part in jump) else None)

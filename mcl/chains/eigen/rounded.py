@@ -59,7 +59,8 @@ def eigenvalues(block: Chain, top: int | None) -> Found:
 def _conditioned(matrix: Floats) -> tuple[Array, Floats]:
     from scipy.linalg import eig
 
-    values, left, right = eig(matrix, left=True)
+    solved: Any = eig(matrix, left=True)
+    values, left, right = solved
     return values, np.linalg.norm(matrix, 1) ** 0.5 / np.maximum(np.abs((left.conj() * right).sum(axis=0)), 1e-100)
 
 
@@ -122,7 +123,7 @@ def _subspace(apply: Callable[[Any], Any], size: int, top: int, symmetric: bool)
         except ArpackError:
             return None
         if basis.size and np.abs(values).max() < 1:
-            _, rotation, kept = schur(basis.T @ apply(basis), sort=lambda x, y: np.hypot(x, y) >= least)  # type: ignore
+            _, rotation, kept = schur(basis.T @ apply(basis), sort=lambda x, y: np.hypot(x, y) >= least)
             return np.asarray(basis @ rotation[:, :kept])
         vectors = vectors[:, np.abs(values) >= (1 if basis.size else 0)]
         basis = orth(np.hstack([basis, vectors.real, vectors.imag]), 1e-8)

@@ -7,6 +7,7 @@ import numpy as np
 
 from mcl.chains.chain import Chain, Start
 from mcl.chains.paths.walks import Measure, Trial, Walk
+from mcl.errors import MclError
 from mcl.numerics.answer import Answer, Run, Sampling
 from mcl.numerics.arrays import Array, Bools, Floats
 from mcl.numerics.context import limits, progress
@@ -50,6 +51,8 @@ def over_cases(
     case: Callable[[Start, Bools, Callable[..., Trial]], Estimate],
 ) -> Answer:
     """Indexed by start, target and measured number. `case` gets one start, one target, and the maker of its trial."""
+    if not start.count:
+        raise MclError("there is no start to sample from", "give a set that is not empty")
     targets = len(chain) if target is None else 1
     count = start.count * targets
     work = count * (_SEARCH_COST * len(chain.rows.indices) + min(sampling.n or 0, 10**200) * 100 + 10**7)

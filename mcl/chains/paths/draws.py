@@ -1,20 +1,19 @@
-"""The inverse CDF of every row, with a guide table (Chen and Asau), and the loops that follow it.
+"""The inverse CDF of every row, with a guide table (Chen and Asau), and the loop that follows it.
 
-A row's guide cuts [0, 1) into equal cells, with one more for u = 1. A cell inside one state's interval holds that state.
-Any other holds ~k, where the search starts at the row's k-th entry. A row that can jump has no guide, and is bisected.
+A row's guide cuts [0, 1) into equal cells, with one more for u = 1. A cell inside one state's interval holds that
+state. Any other holds ~k, where the search starts at the row's k-th entry. A row that can jump has no guide, and is
+bisected.
 """
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from mcl.chains.chain import Chain, Start
 from mcl.numerics.arrays import Bools, Floats, Ints
-from mcl.numerics.kernel import Kernel, inlined, kernel
+from mcl.numerics.kernel import kernel
 from mcl.numerics.wide import as_floats
 
-LANES = 8  # stretches of one path that advance in turn, so that their loads overlap
 ENDED = -1
 _CELLS = 2**15  # a small chain gets up to this many, to make the search and its unpredictable branch rare
 
@@ -40,12 +39,25 @@ def first_states(start: Start, uniforms: Floats) -> Ints:
     return start.states[np.where(uniforms < 1, np.searchsorted(edges, uniforms, side="right"), len(edges))]
 
 
-def runner(loop: Kernel[..., Any], table: Table, steps: float) -> Callable[..., Any]:
-    """The loop with its table. The interpreter indexes a memoryview several times faster than an array."""
-    run = loop.sized(steps / 2)
-    if run is not loop.function:
-        return lambda *rest: run(*table, *rest)
-    return lambda *rest: run(*(part.data if isinstance(part, np.ndarray) else part for part in (*table, *rest)))
+class Mover:
+    """Moves paths side by side, so that their loads overlap. `steps` is about how many it will take in all."""
+
+    def __init__(self, table: Table, steps: float, stop: Bools | None = None) -> None:
+        self._run: Any = _advance.sized(steps / 2)
+        self._fixed = (*table, np.empty(0, dtype=bool) if stop is None else stop)
+
+    def __call__(
+        self, states: Ints, uniforms: Floats, trail: Ints, by_path: bool = True, until_met: bool = False
+    ) -> bool:
+        """Fill the flat `trail`, path after path or step after step, and leave each path's last state in `states`.
+
+        A path that enters `stop` is ENDED from the next step on. A negative u starts a new path, at the state ~u.
+        With `until_met`, return True as soon as a state is already there in the trail.
+        """
+        arrays: Any = (*self._fixed, states, uniforms, trail)
+        if self._run is _advance.function:  # The interpreter indexes a memoryview several times faster than an array.
+            arrays = map(memoryview, arrays)
+        return len(trail) > 0 and bool(self._run(*arrays, by_path, until_met))
 
 
 def _table(chain: Chain) -> Table:
@@ -93,7 +105,7 @@ def _bisect(
     first, stop, last = indptr[state], indptr[state + 1], len(landing) - 1
     low, high = (first if u < 1 else stop), stop
     while low < high:
-        middle = (low + high) // 2
+        middle = (low + high) >> 1
         if cumulative[middle] + chance * landing[min(indices[middle], last)] > u:
             high = middle
         else:
@@ -101,8 +113,9 @@ def _bisect(
     links = cumulative[low - 1] if low > first else 0.0
     left = indices[low - 1] + 1 if low > first else 0
     right = indices[low] if low < stop else max(last, left - 1)
-    while left < right and u < 1:
-        middle = (left + right) // 2
+    left = left if u < 1 else right
+    while left < right:
+        middle = (left + right) >> 1
         if links + chance * landing[min(middle, last)] > u:
             right = middle
         else:
@@ -110,80 +123,8 @@ def _bisect(
     return int(right)
 
 
-@inlined
-def _draw(
-    cells: Ints,
-    guide: Ints,
-    indptr: Ints,
-    indices: Ints,
-    cumulative: Floats,
-    chance: Floats,
-    landing: Floats,
-    state: int,
-    u: float,
-) -> int:
-    """Ψ(state, u). A negative u stands for the state ~u, with which a new path starts."""
-    if u < 0:
-        found = ~int(u)
-    elif cells[state] == cells[state + 1]:
-        found = _bisect(indptr, indices, cumulative, chance[state], landing, state, u)
-    else:
-        found = guide[cells[state] + int(u * (cells[state + 1] - cells[state] - 1))]
-        if found < 0:
-            entry = indptr[state] + ~found
-            while cumulative[entry] <= u:
-                entry += 1
-            found = indices[entry]
-    return found
-
-
 @kernel
-def follow(
-    cells: Ints,
-    guide: Ints,
-    indptr: Ints,
-    indices: Ints,
-    cumulative: Floats,
-    chance: Floats,
-    landing: Floats,
-    state: int,
-    uniforms: Floats,
-    path: Ints,
-    until_met: bool,
-) -> bool:
-    """Write the path on from `state`. With `until_met`, stop where it meets the one already there, and say so."""
-    for step in range(len(path)):
-        state = _draw(cells, guide, indptr, indices, cumulative, chance, landing, state, uniforms[step])
-        if until_met and path[step] == state:
-            return True
-        path[step] = state
-    return False
-
-
-@kernel
-def guess(
-    cells: Ints,
-    guide: Ints,
-    indptr: Ints,
-    indices: Ints,
-    cumulative: Floats,
-    chance: Floats,
-    landing: Floats,
-    state: int,
-    uniforms: Floats,
-    path: Ints,
-) -> None:
-    """Write LANES stretches of equal length, each as if it followed `state`."""
-    length = len(path) // LANES
-    for step in range(length):
-        for lane in range(LANES):
-            place = lane * length + step
-            before = path[place - 1] if step else state
-            path[place] = _draw(cells, guide, indptr, indices, cumulative, chance, landing, before, uniforms[place])
-
-
-@kernel
-def advance(
+def _advance(
     cells: Ints,
     guide: Ints,
     indptr: Ints,
@@ -195,12 +136,33 @@ def advance(
     states: Ints,
     uniforms: Floats,
     trail: Ints,
-) -> None:
-    """Move many paths side by side, a row of the flat `trail` for each step. One that enters `stop` is then ENDED."""
-    for row in range(0, len(trail), len(states)):
-        for path in range(len(states)):
-            state = states[path]
-            if state != ENDED:
-                state = _draw(cells, guide, indptr, indices, cumulative, chance, landing, state, uniforms[row + path])
-                states[path] = ENDED if stop[state] else state
-            trail[row + path] = state
+    by_path: bool,
+    until_met: bool,
+) -> bool:
+    # One loop serves every caller: as a helper, the draw would have numba count references to its arrays at each step.
+    steps, paths, stopping = len(trail) // len(states), range(len(states)), len(stop) > 0
+    across, along = (steps, 1) if by_path else (1, len(states))
+    for first in range(0, steps * along, along):
+        for path in paths:
+            place, state = first + path * across, states[path]
+            if state == ENDED:
+                trail[place] = ENDED
+                continue
+            u, cell = uniforms[place], cells[state]
+            width = cells[state + 1] - cell - 1
+            if u < 0:
+                found = ~int(u)
+            elif width < 0:
+                found = _bisect(indptr, indices, cumulative, chance[state], landing, state, u)
+            else:
+                found = guide[cell + int(u * width)]
+                if found < 0:
+                    entry = indptr[state] + ~found
+                    while cumulative[entry] <= u:
+                        entry += 1
+                    found = indices[entry]
+            if until_met and trail[place] == found:
+                return True
+            trail[place] = found
+            states[path] = ENDED if stopping and stop[found] else found
+    return False

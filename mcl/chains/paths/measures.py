@@ -46,7 +46,7 @@ def state_at(size: int, steps: Ints, legs: Iterator[Leg], count: int, paired: bo
 def passage_at(target: Bools, steps: Ints, within: bool, legs: Iterator[Leg], count: int, paired: bool) -> Tally:
     states, last = endings(legs, count)
     timely = last[:, None] <= steps if within else last[:, None] == steps
-    return Tally.of((timely & (target[states] & (last > 0))[:, None]) * 1.0, paired=paired)
+    return Tally.of((timely & (target[states] & (last > 0))[:, None]).astype(np.float64), paired=paired)
 
 
 def passage(target: Bools, given_hit: bool, legs: Iterator[Leg], count: int, paired: bool) -> Tally:

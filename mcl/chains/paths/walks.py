@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from mcl.chains.chain import Chain, Start
-from mcl.chains.paths.draws import ENDED, Table, advance, first_states, runner, table_of
+from mcl.chains.paths.draws import ENDED, Mover, Table, first_states, table_of
 from mcl.errors import LimitError
 from mcl.numerics.answer import Sampling
 from mcl.numerics.arrays import Bools, Floats, Ints
@@ -69,7 +69,7 @@ class Walk(NamedTuple):
                 raise self.refusal()
             trail = np.empty((length, len(ids)), dtype=np.int32)
             drawn = _uniforms(rng, length, ids, paired)
-            runner(advance, self.table, trail.size)(self.stop, states, drawn.ravel(), trail.ravel())
+            Mover(self.table, trail.size, self.stop)(states, drawn.ravel(), trail.ravel(), by_path=False)
             yield Leg(ids, step + 1, trail)
             going = states != ENDED
             ids, states, step = ids[going], states[going], step + length

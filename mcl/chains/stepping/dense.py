@@ -66,7 +66,8 @@ def flint_matrix(rationals: Array) -> Any:
 
 
 def _raised(values: Floats, floor: float) -> Floats:
-    return np.maximum(values, (values > 0) * floor, out=values)
+    np.maximum(values, (values > 0) * floor, out=values)
+    return values
 
 
 def _exact_product(a: Array, b: Array) -> Array:

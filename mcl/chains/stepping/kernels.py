@@ -15,6 +15,7 @@ FIRST, STOP, LOWEST, HIGHEST, ALIKE = range(5)
 SHORTEST_RUN = 16
 LONGEST_PIECE = 1024  # rows: the piece of y stays in the first-level cache between passes
 NO_EXPONENT = -(2**60)
+_ONE = np.uint64(1)
 _HALVES = np.append(0.5 ** np.arange(127), 0.0)
 
 
@@ -94,31 +95,28 @@ def step_doubles(
     for piece in range(len(pieces)):
         if len(spread) == 0 and (pieces[piece, HIGHEST] < low or pieces[piece, LOWEST] >= high):
             continue
-        first, stop = pieces[piece, FIRST], pieces[piece, STOP]
-        out = y[first:stop]
-        # Indexing views from 0 spares the test for a negative index, which would stop these loops from vectorising.
+        # Unsigned indices spare the test for a negative one, which would stop these loops from vectorising.
+        first, stop = np.uint64(pieces[piece, FIRST]), np.uint64(pieces[piece, STOP])
         if pieces[piece, ALIKE]:
-            for i in range(len(out)):
-                out[i] = 0.0
-            for entry in range(indptr[first], indptr[first + 1]):
-                weight, source = data[entry], x[indices[entry] :]
-                for i in range(len(out)):
-                    out[i] += weight * source[i]
+            for row in range(first, stop):
+                y[row] = 0.0
+            for entry in range(indptr[first], indptr[pieces[piece, FIRST] + 1]):
+                weight, column = data[entry], np.uint64(indices[entry])
+                for i in range(stop - first):
+                    y[first + i] += weight * x[column + i]
         else:
-            bounds = indptr[first : stop + 1]
-            for i in range(len(out)):
+            for row in range(first, stop):
                 total = 0.0
-                for slot in range(np.uint64(bounds[i]), np.uint64(bounds[i + 1])):
+                for slot in range(np.uint64(indptr[row]), np.uint64(indptr[row + _ONE])):
                     total += data[slot] * x[indices[slot]]
-                out[i] = total
+                y[row] = total
         if len(spread):
-            shares = spread[first:stop]
-            for i in range(len(out)):
-                out[i] += hub * shares[i]
-        for i in range(len(out)):
-            value = out[i] * factor
-            out[i] = floor if 0.0 < value < floor else value
-        _widen(y, first, stop, span)
+            for row in range(first, stop):
+                y[row] += hub * spread[row]
+        for row in range(first, stop):
+            value = y[row] * factor
+            y[row] = floor if 0.0 < value < floor else value
+        _widen(y, pieces[piece, FIRST], pieces[piece, STOP], span)
 
 
 @kernel
@@ -158,15 +156,14 @@ def step_wide(
 def multiply_wide(a: tuple[Floats, Ints], b: tuple[Floats, Ints], totals: Floats, tops: Ints) -> None:
     """totals × 2^tops = a @ b. They start as 0 and NO_EXPONENT."""
     for row in range(len(totals)):
-        total, top = totals[row], tops[row]
         for inner in range(len(b[0])):
             if a[0][row, inner] != 0:
-                exponent, exponents = a[1][row, inner], b[1][inner]
-                for i in range(len(top)):
-                    top[i] = max(top[i], exponent + exponents[i])
+                exponent = a[1][row, inner]
+                for i in range(tops.shape[1]):
+                    tops[row, i] = max(tops[row, i], exponent + b[1][inner, i])
         for inner in range(len(b[0])):
             if a[0][row, inner] != 0:
-                mantissa, mantissas = a[0][row, inner], b[0][inner]
-                exponent, exponents = a[1][row, inner], b[1][inner]
-                for i in range(len(top)):
-                    total[i] += mantissa * mantissas[i] * _HALVES[np.uint64(min(top[i] - exponent - exponents[i], 127))]
+                mantissa, exponent = a[0][row, inner], a[1][row, inner]
+                for i in range(tops.shape[1]):
+                    below = np.uint64(min(tops[row, i] - exponent - b[1][inner, i], 127))
+                    totals[row, i] += mantissa * b[0][inner, i] * _HALVES[below]

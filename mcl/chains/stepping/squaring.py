@@ -18,8 +18,13 @@ _GROWING = 300  # digits: entries that have grown this long go on doubling, unli
 
 def by_squaring(course: Course, steps: Sequence[int], tally: Tally, wide: bool) -> Numbers:
     """Indexed by the moving side, the step and the reading side."""
-    values = _Squaring(course, wide).values(steps, tally)
+    values: Numbers = _Squaring(course, wide).values(steps, tally)
     return np.asarray(np.frompyfunc(from_flint, 1, 1)(values)) if course.chain.is_exact else values
+
+
+def batch_cells(size: int) -> int:
+    """How much of a long series is moved at once: enough to outweigh squaring again for each batch."""
+    return max(2**18, 2 * size * size)
 
 
 class _Squaring:
@@ -45,20 +50,26 @@ class _Squaring:
                 matrix[:, killed] = 0
         self.matrix = self._converted(matrix)
 
-    def values(self, steps: Sequence[int], tally: Tally) -> Numbers:
+    def values(self, steps: Sequence[int], tally: Tally) -> Any:
         if tally == "total" and isinstance(steps, range):
             return self._range_total(steps if steps.step > 0 else steps[::-1])
-        counts = step_array(steps)
-        if tally == "running":
-            return self._sums(self.first, self.matrix, counts)
+        counts, (height, size) = step_array(steps), self.first.shape
+        values = zeros_like(self.first, (height, len(counts), self.reader.shape[1]))
+        batch = max(1, batch_cells(size) // (height * size))
+        for first in range(0, len(counts), batch):
+            some = counts[first : first + batch]
+            found = self._sums(self.first, self.matrix, some) if tally == "running" else self._each(some)
+            values[:, first : first + batch] = found
+        return values.sum(axis=1).reshape(height, 1, -1) if tally == "total" else values
+
+    def _each(self, counts: Array) -> Any:
         moved = self._moved(self.first, self.matrix, np.maximum(counts - 1, 0))
         moved[:, counts == 0] = self.initial.reshape(len(moved), 1, -1)
-        values: Numbers = _block_times(moved, self.reader)
-        return values.sum(axis=1).reshape(len(moved), 1, -1) if tally == "total" else values
+        return _block_times(moved, self.reader)
 
     def _range_total(self, steps: range) -> Any:
         if steps[0] == 0:
-            head: Any = self.values([0], "each")
+            head = self.values([0], "each")
             return head + self._range_total(steps[1:]) if steps[1:] else head
         stride = self.matrix
         if steps.step > 1:

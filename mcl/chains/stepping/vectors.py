@@ -107,7 +107,7 @@ class Doubles(_Compiled):
         self.weights: Floats | None = None
         if self.reader.weights is not None and 8 * len(self.reader.states) > self.size:
             self.weights = np.zeros(self.size)
-            self.weights[self.reader.states] = self.reader.weights
+            self.weights[self.reader.states] = as_floats(self.reader.weights)
 
     def reset(self, states: Ints, weights: Numbers | None) -> None:
         self.x, self.y = np.zeros(self.size), np.zeros(self.size)
