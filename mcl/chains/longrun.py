@@ -119,7 +119,7 @@ def _anchors(chain: Chain) -> Ints:
     """A state of each closed class. Any is as accurate, but iteration is faster with one that is often visited."""
     ends, rows = closed_classes(chain), chain.rows
     if len(chain) <= WORTH_CHOOSING or chain.jump or chain.is_exact:
-        return ends.members[ends.bounds[:-1]]
+        return np.asarray(ends.members[ends.bounds[:-1]])
     inflow = np.bincount(rows.indices, as_floats(rows.data), len(chain))[ends.members]
     most = np.repeat(np.maximum.reduceat(inflow, ends.bounds[:-1]), np.diff(ends.bounds))
     best = np.flatnonzero(inflow == most)

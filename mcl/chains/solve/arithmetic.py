@@ -55,7 +55,7 @@ def choose(mask: Bools, chosen: Any, otherwise: Any) -> Numbers:
         return Wide(np.where(mask, yes.mantissa, no.mantissa), np.where(mask, yes.exponent, no.exponent))
     if isinstance(otherwise, int) and is_exact(chosen):
         otherwise = Fraction(otherwise)
-    return np.where(mask, chosen, otherwise)
+    return np.asarray(np.where(mask, chosen, otherwise))
 
 
 def placed(numbers: Numbers, places: Ints, size: int) -> Numbers:
@@ -75,8 +75,7 @@ def rearranged(arrange: Callable[[Any], Array], parts: Sequence[Numbers]) -> Num
 
 def summed(numbers: Numbers) -> Numbers:
     """The sum along the first axis, which is kept."""
-    total: Numbers = numbers[None].sum(axis=1)
-    return total
+    return numbers[None].sum(axis=1)
 
 
 def signed_parts(numbers: Numbers) -> tuple[Numbers, Numbers]:
