@@ -1,7 +1,5 @@
 """A result as one tidy table: a column for each axis and each field, a row for each value, and every digit."""
 
-import csv
-import io
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -15,7 +13,7 @@ from mcl.chains.chain import Chain
 from mcl.display.blocks import labels_at
 from mcl.display.model_tables import fit_entries
 from mcl.display.terminal import printable
-from mcl.formats.csv_text import safe_cell
+from mcl.formats.csv_text import written_cell
 from mcl.networks.network import Network
 from mcl.numerics.arrays import Array, Ints
 from mcl.numerics.labels import fraction_text, label_of
@@ -24,8 +22,8 @@ from mcl.results import SCALAR_FIELDS, SHAPED_FIELDS, Result
 
 CHUNK = 1 << 16  # rows made at once
 
-# Named columns of equal length, of numbers or of text that no spreadsheet will run as a formula.
-Columns = list[tuple[str, list[Any]]]
+# Named columns of equal length. Their cells are ready to write: quoted, and guarded against running as formulas.
+Columns = list[tuple[str, list[str]]]
 
 
 def csv_pieces(
@@ -35,23 +33,20 @@ def csv_pieces(
     model = result.model if with_model else None
     result = result.value.subject if result.kind == "plot" else result
 
-    def written(rows: Iterable[Iterable[Any]]) -> str:
-        if for_terminal:
-            rows = ([printable(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
-        text = io.StringIO()
-        csv.writer(text, delimiter=delimiter).writerows(rows)
-        return text.getvalue()
+    def written(rows: Iterable[Iterable[str]]) -> str:
+        lines = [line or '""' for line in map(delimiter.join, rows)]  # A bare empty line would not count as a row.
+        return "\n".join([*(map(printable, lines) if for_terminal else lines), ""])
 
     # Uneven parts may have different columns, and the first row of each shows which.
     header = list({key: None for columns in _chunks(result, 1, 1) for key in _keyed(columns)})
-    yield written([[safe_cell(name) for name, _ in header] + ["model"] * bool(model)])
+    yield written([[written_cell(name) for name, _ in header] + ["model"] * bool(model)])
     for columns in _chunks(result, CHUNK, None):
         count, cells = len(columns[0][1]), _keyed(columns)
-        ordered = [cells.get(key) or [None] * count for key in header]
-        yield written(zip(*ordered, *([[safe_cell(model)] * count] if model else []), strict=True))
+        ordered = [cells.get(key) or [""] * count for key in header]
+        yield written(zip(*ordered, *([[written_cell(model)] * count] if model else []), strict=True))
 
 
-def _keyed(columns: Columns) -> dict[tuple[str, int], list[Any]]:
+def _keyed(columns: Columns) -> dict[tuple[str, int], list[str]]:
     """A node may be called `value`, so a column is known by its name and how often that has come before."""
     seen = Counter[str]()
     keyed = {}
@@ -76,7 +71,7 @@ def _chunks(result: Result, size: int, most: int | None) -> Iterator[Columns]:
         axes = tuple(axis._replace(name="state") if axis.name == key else axis for axis in part.axes)
         inherited = {name: found for name, found in shared.items() if getattr(part, name) is None}
         for columns in _chunks(replace(part, axes=axes, **inherited), size, most):
-            yield [(result.axes[0].name, [safe_cell(key)] * len(columns[0][1])), *columns]
+            yield [(result.axes[0].name, [written_cell(key)] * len(columns[0][1])), *columns]
 
 
 def _tables(result: Result, size: int) -> Iterator[Columns]:
@@ -115,10 +110,10 @@ def _arrays(result: Result, size: int) -> Iterator[Columns]:
         columns: Columns = []
         for axis, positions in zip(result.axes, places, strict=False):
             distinct, where = np.unique(positions, return_inverse=True)
-            labels = np.array(list(map(safe_cell, labels_at(axis.labels, distinct))), dtype=object)
+            labels = np.array(list(map(written_cell, labels_at(axis.labels, distinct))), dtype=object)
             columns.append((axis.name, labels[where].tolist()))
         for name, positions in zip(counters, places[len(result.axes) :], strict=True):
-            columns.append((name, (positions + (name == "run")).tolist()))
+            columns.append((name, _cells(positions + (name == "run"))))
         for name, array in fields.items():
             entries = array[places] if shape else array.reshape(1)
             if name == "exact":
@@ -155,7 +150,7 @@ def _transitions(chain: Chain, size: int) -> Iterator[Columns]:
         ]
         if fit and entries is not None:
             for name, known in (("count", fit.counts), ("low", fit.low), ("high", fit.high)):
-                columns.append((name, np.append(known.astype(object), None)[entries[rows]].tolist()))
+                columns.append((name, [_cell(known[at]) if at >= 0 else "" for at in entries[rows].tolist()]))
         yield columns
 
 
@@ -166,24 +161,24 @@ def _nodes(network: Network) -> Iterator[Columns]:
             ", ".join(f"{p}={network[p].states[at]}" for p, at in zip(node.parents, row, strict=True)) for row in rows
         ]
         yield [
-            ("node", [safe_cell(node.name)] * node.table.size),
+            ("node", [written_cell(node.name)] * node.table.size),
             ("given", [text for text in _cells(given) for _ in node.states]),
             ("state", _cells(node.states) * len(given)),
             ("probability", _cells(node.table.ravel())),
         ]
 
 
-def _cells(values: Any) -> list[Any]:
+def _cells(values: Any) -> list[str]:
     if isinstance(values, np.ndarray):
         if values.dtype.kind in "iu" or (values.dtype.kind == "f" and not np.isnan(values).any()):
-            return list(values.tolist())
+            return list(map(repr, values.tolist()))
         values = values.tolist()
+        if set(map(type, values)) == {str}:
+            return list(map({text: written_cell(text) for text in set(values)}.__getitem__, values))
     return list(map(_cell, values))
 
 
-def _cell(value: Any) -> Any:
-    if isinstance(value, str):
-        return safe_cell(value)
+def _cell(value: Any) -> str:
     if isinstance(value, float):
-        return None if math.isnan(value) else float(value)
-    return None if value is None else safe_cell(label_of(value))
+        return "" if math.isnan(value) else repr(float(value))
+    return "" if value is None else written_cell(label_of(value))

@@ -136,7 +136,8 @@ def _heat(axes: Axes, chart: Chart) -> None:
     )
     axes.figure.colorbar(image, ax=axes)
     if height <= 12 and width <= 10:
+        darkness = np.asarray(image.norm(chart.grid))
         for (row, column), value in np.ndenumerate(chart.grid):
             if not math.isnan(value):
-                shade = "white" if image.norm(value) > 0.6 else "black"
+                shade = "white" if darkness[row, column] > 0.6 else "black"
                 axes.text(column, row, f"{value:.3g}", ha="center", va="center", fontsize=8, color=shade)

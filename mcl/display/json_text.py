@@ -75,7 +75,7 @@ def _array(array: Array, labels: list[Sequence[str]], exact: bool) -> Iterator[s
     """Objects for the labelled axes, and lists for any others."""
     row_size = math.prod(array.shape[1:])
     step = max(1, CHUNK // max(1, row_size))
-    inner = labels[1:] if row_size > CHUNK else [list(texts) for texts in labels[1:]]
+    inner: list[Sequence[str]] = labels[1:] if row_size > CHUNK else [list(texts) for texts in labels[1:]]
     yield "{" if labels else "["
     for first in range(0, len(array), step):
         if first:
@@ -117,7 +117,7 @@ def _plain(value: Any, exact: bool = False) -> Any:
         case float():
             return value if math.isfinite(value) else None if math.isnan(value) else str(value)
         case int() | Fraction():
-            if exact or not (value == 0 or 1e-300 < abs(value) < 1e300):
+            if exact or not (value == 0 or 1e-300 < abs(Fraction(value)) < 1e300):
                 return fraction_text(value)
             return int(value) if value.denominator == 1 else float(value)
         case dict():

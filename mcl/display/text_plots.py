@@ -113,7 +113,7 @@ def _curves(chart: Chart, width: int, colour: bool, fancy: bool) -> list[str]:
     tall, wide = _DOTS.shape if is_braille else (1, 1)
 
     def row_of(share: float) -> int:
-        return round((1 - share) * (rows * tall - 1)) // tall
+        return int(round((1 - share) * (rows * tall - 1)) // tall)
 
     y_ticks = {row_of(share): text for share, text in y.ticks(rows if chart.y_labels else 5)}
     margin = max(map(width_of, y_ticks.values()), default=0)

@@ -1,0 +1,132 @@
+"""What the REPL does with an entry: run its statements, and obey its `:` commands."""
+
+import os
+import re
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from mcl.display.blocks import SCREEN, Block, Line, Table
+from mcl.display.model_tables import node_blocks, summary
+from mcl.display.text import block_lines
+from mcl.errors import MclError, did_you_mean
+from mcl.evaluator.session import Session
+from mcl.formats.files import read_text, write_whole
+from mcl.networks.network import Network
+from mcl.results import Result
+from mcl.shell.completion import Candidate, complete
+from mcl.shell.console import Console
+from mcl.shell.help import COMMANDS, help_text
+from mcl.syntax.names import quoted
+from mcl.syntax.parser import is_unfinished
+
+
+class Workbench:
+    """A session, and all of the REPL that needs no terminal."""
+
+    def __init__(self, new_session: Callable[[], Session], console: Console, session: Session | None = None) -> None:
+        self._new_session, self._console = new_session, console
+        self.session = session or new_session()
+        self._is_timing = False
+
+    def complete(self, text: str) -> tuple[str, list[Candidate]]:
+        return complete(text, self.session)
+
+    def needs_more(self, entry: str) -> bool:
+        return any(not part.startswith(":") and is_unfinished(part) for part in _parts(entry)[-1:])
+
+    def enter(self, entry: str) -> None:
+        """Whatever goes wrong, the session lives on. `:quit` raises EOFError, as Ctrl-D does."""
+        try:
+            for part in _parts(entry):
+                if part.startswith(":"):
+                    self._obey(part)
+                else:
+                    self._run(part, timed=self._is_timing)
+        except MclError as error:
+            self._console.error(error)
+        except KeyboardInterrupt:
+            self._console.err.write("\ninterrupted; the session is as it was before that statement\n")
+        except (EOFError, BrokenPipeError):
+            raise
+        except Exception:
+            self._console.err.write(f"{traceback.format_exc()}that is a fault in mcl, and not in what you typed\n")
+
+    def _run(self, text: str, name: str = "<repl>", folder: Path | None = None, timed: bool = False) -> None:
+        def results() -> Iterator[Result]:
+            for result in self.session.stream(text, name, folder):
+                if result.kind not in ("plot", "model"):
+                    self.session["ans"] = result
+                # What was just typed is still on the screen.
+                is_echo = result.query == text.strip() and self._console.format == "text" and result.kind != "model"
+                yield result if not is_echo else replace(result, query="")
+
+        started = time.perf_counter()
+        self._console.results(results())
+        if timed:
+            self._console.err.write(f"took {time.perf_counter() - started:.3f} s\n")
+
+    def _obey(self, line: str) -> None:
+        command, _, argument = line.strip().partition(" ")
+        argument = argument.strip()
+        meant = [name for name in COMMANDS if name.startswith(command)]
+        if len(meant) != 1:
+            raise MclError(f"there is no command {command}", did_you_mean(command, COMMANDS) or ":help lists them")
+        bare = argument[1:-1] if len(argument) > 1 and argument[0] == argument[-1] == '"' else argument
+        match meant[0], bool(argument):
+            case ":help", _:
+                self._console.out.write(help_text(bare, self._console.out.width, self._console.out.colour) + "\n")
+            case ":models", False:
+                rows = [[name, summary(model)] for name, model in self.session.models.items()]
+                self._print([Table(["", ""], rows, 2) if rows else Line("no models yet; :help chain shows one")])
+            case ":show", True:
+                self._show(bare)
+            case ":load", True:
+                path = _path(bare)
+                self._run(read_text(path), bare, path.parent, self._is_timing)
+            case ":save", True:
+                write_whole(_path(bare), self.session.script())
+                self._print([Line(f"saved the session to {bare}")])
+            case ":time", True:
+                self._run(argument, timed=True)
+            case ":time", False:
+                self._is_timing = not self._is_timing
+                self._print([Line(f"timing is {'on' if self._is_timing else 'off'}")])
+            case ":reset", False:
+                self.session = self._new_session()
+                self._print([Line("the session is empty")])
+            case ":quit", False:
+                raise EOFError
+            case name, _:
+                raise MclError(
+                    f"{name} {'takes no' if argument else 'needs an'} argument", f"write {COMMANDS[name].usage}"
+                )
+
+    def _show(self, name: str) -> None:
+        networks = [model for model in self.session.models.values() if isinstance(model, Network)]
+        kind = self.session.names.get(name)
+        if kind in ("value", "chain", "network") or name in self.session.models:
+            self._console.results(self.session.stream(quoted(name), "<repl>"))
+        elif kind:
+            self._print([Line(f"{kind} {name}: {self.session[name]}")])
+        elif owners := [network for network in networks if name in network]:
+            self._print(node_blocks(owners[-1], owners[-1][name], SCREEN))
+        else:
+            known = [*self.session.names, *(node.name for network in networks for node in network)]
+            raise MclError(f"nothing is called {name}", did_you_mean(name, known) or ":models lists the models")
+
+    def _print(self, blocks: list[Block]) -> None:
+        out = self._console.out
+        out.write("".join(line + "\n" for line in block_lines(blocks, out.width, out.colour, out.fancy)))
+
+
+def _path(text: str) -> Path:
+    return Path(os.path.expanduser(text))
+
+
+def _parts(entry: str) -> list[str]:
+    """A pasted entry may mix commands, each on a line of its own, with statements."""
+    parts = re.split(r"(?m)^[ \t]*(:[a-z?].*|:$)\n?", entry)
+    return [part for part in parts if part.strip()]
