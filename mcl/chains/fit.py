@@ -12,7 +12,7 @@ from mcl.errors import MclError
 from mcl.numerics.arrays import Floats, Ints
 from mcl.numerics.context import limits
 from mcl.numerics.priors import smoothed
-from mcl.numerics.wide import as_floats
+from mcl.numerics.wide import as_floats, sum_by
 
 _Z = 1.959963984540054  # the normal distribution's 97.5% point
 
@@ -38,7 +38,7 @@ def fit_sequences(states: States, observed: Ints, groups: Ints | None, prior: Fr
         rows = _with_every_pair(rows)
     counts, sources = as_floats(rows.data), rows.sources()
     weights = smoothed(counts, prior)
-    trials = np.bincount(sources, counts + float(prior))[sources]
+    trials = as_floats(sum_by(sources, counts + float(prior), size))[sources]
     fit = Fit(sources, rows.indices, counts.astype(np.int64), *wilson_interval(counts + float(prior), trials))
     return Draft(states, rows._replace(data=weights), start=_start(observed[seen], groups[seen]), fit=fit)
 
@@ -57,7 +57,7 @@ def _start(observed: Ints, groups: Ints) -> Start:
 
 
 def wilson_interval(successes: Floats, trials: Floats) -> tuple[Floats, Floats]:
-    """Wilson's 95% score interval for a proportion. Unlike p ± 1.96 s.e., it has width at 0 and 1, and stays between."""
+    """Wilson's 95% score interval. Unlike p ± 1.96 standard errors, it has width at 0 and 1, and stays between them."""
     failures = trials - successes
     spread = _Z * np.sqrt(successes * failures / trials + _Z**2 / 4)
     # The ends are roots of a quadratic; taking the near one from their product avoids cancellation.

@@ -11,6 +11,7 @@ from mcl.chains.states import States
 from mcl.formats.csv_text import unguarded
 from mcl.formats.faults import Fault, excerpt
 from mcl.numerics.arrays import Floats
+from mcl.numerics.context import note
 from mcl.numerics.labels import label_of
 
 _NUMBER = re.compile(r"([-+]?(?:\d{1,400}(?:[.,]\d{0,400})?|[.,]\d{1,400}))(?:[eE]([-+]?\d{1,4}))?\s?(%?)")
@@ -18,6 +19,7 @@ _FRACTION = re.compile(r"[-+]?\d{1,300}/0{0,9}[1-9]\d{0,299}")
 _STATE = re.compile(r"-?(?:0|[1-9][0-9]{0,99})(\.[0-9]{1,20})?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[-+]?\d{1,3}(?:[.,'\s]\d{3})+(?:[.,]\d+)?")
+_MISSING = ("na", "n/a", "#n/a", "nan", "null", "?")
 _NOT_PLAIN = re.compile(r"[^0-9.eE+\-;]")
 
 
@@ -62,7 +64,7 @@ def require_clear_marks(words: Sequence[str], separator: str, line_of: Callable[
     if not has_commas and separator != ";":
         return
     unclear = [place for place, word in enumerate(words) if _THOUSANDS.fullmatch(word)]
-    clear = "".join(word for word in words if not _THOUSANDS.fullmatch(word)) if unclear else ""
+    clear = set("".join(word for word in words if not _THOUSANDS.fullmatch(word)) if unclear else "")
     for place in unclear:
         word = words[place]
         if word[-4] not in clear or ("." in clear and "," in clear):
@@ -91,6 +93,18 @@ def as_state(name: str) -> int | Fraction | str:
 
 def states_of(cells: Sequence[str]) -> States:
     return States.of([as_state(unguarded(cell)) for cell in cells])
+
+
+def note_doubtful_states(names: Sequence[str], file: str) -> None:
+    """Point out states that look like a missing value or a slip. They may be meant, as genotypes AA and Aa are."""
+    spelt: dict[str, str] = {}
+    for name in names:
+        key = unicodedata.normalize("NFKC", name).casefold().removesuffix(".0").rstrip(".")
+        if key in _MISSING:
+            note(f"{file}: {excerpt(name)} counts as a state; a missing value is an empty cell")
+        elif spelt.setdefault(key, name) != name:
+            note(f"{file}: {excerpt(spelt[key])} and {excerpt(name)} count as different states")
+            return
 
 
 def loose(name: str) -> str:

@@ -1,6 +1,7 @@
 """A chain written as a table: a labelled matrix, or from, to and probability where that would be mostly zeros."""
 
 from collections.abc import Iterator
+from unicodedata import normalize
 
 import numpy as np
 
@@ -33,7 +34,7 @@ def write_chain(chain: Chain, name: str, separator: str = ",") -> Iterator[str]:
 
 
 def _label(state: str) -> str:
-    # A reader strips padding, and cannot tell a carriage return from the end of a line.
-    if not state or state != state.strip() or "\r" in state or "\0" in state or len(state) > 10_000:
+    # The reader strips padding, composes accents, and cannot tell a carriage return from the end of a line.
+    if not state or state != normalize("NFC", state.strip()) or "\r" in state or "\0" in state or len(state) > 10_000:
         raise MclError(f"a table cannot hold the name of the state {excerpt(state)}", "rename it, or save as .mtx")
     return written_cell(state)

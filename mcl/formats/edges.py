@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from mcl.chains.states import States
-from mcl.formats.cells import loose, not_a_number, plain_number, states_of
-from mcl.formats.faults import Fault, counted, excerpt
+from mcl.formats.cells import loose, not_a_number, note_doubtful_states, plain_number, states_of
+from mcl.formats.faults import counted, excerpt
 from mcl.formats.links import Links
 from mcl.formats.numbered import blank_comments, read_in_bulk
 from mcl.formats.table import SPACES, Table, find_separator
@@ -16,15 +16,19 @@ from mcl.numerics.context import note
 
 _SOURCE = re.compile(r"(from|source|src|origin|origen|desde|current)( ?(node|state|vertex))?( ?id)?|de")
 _TARGET = re.compile(r"(to|target|dst|dest|destination|destino|hasta|next)( ?(node|state|vertex))?( ?id)?|a")
+_WEIGHT = re.compile(r"weight|probability|prob|p|count|n|freq|frequency|peso|probabilidad")
 _MOST_TITLES = 20  # lines above the first edge
 
 
-def heading_order(cells: Sequence[str]) -> list[int] | None:
-    """The columns of the source, the target and any others, if these cells are headings such as from and to."""
-    names = [loose(cell) for cell in cells] if len(cells) <= 3 else []
-    ends = [[place for place, name in enumerate(names) if word.fullmatch(name)] for word in (_SOURCE, _TARGET)]
-    order = ends[0][:1] + ends[1][:1]
-    return order + [place for place in range(len(cells)) if place not in order] if len(order) == 2 else None
+def _heading_order(cells: Sequence[str]) -> list[int] | None:
+    """The columns of the source, the target and any weight, if these cells are headings such as from and to."""
+    names = [loose(cell) for cell in cells] if len(cells) <= 30 else []
+    found = [[n for n, name in enumerate(names) if word.fullmatch(name)] for word in (_SOURCE, _TARGET, _WEIGHT)]
+    order = found[0][:1] + found[1][:1]
+    if len(order) < 2:
+        return None
+    others = [place for place, name in enumerate(names) if name and place not in order]
+    return order + others if len(others) < 2 else order + found[2] if len(found[2]) == 1 else None
 
 
 def read(text: str, file: str) -> Links:
@@ -37,8 +41,8 @@ def _numbered_edges(text: str, separator: str) -> Links | None:
     """The usual large file: whole numbers for ids, and at most a heading above them."""
     first = re.match(r"\s*(.*)", text)
     assert first
-    order = heading_order(first[1].split(None if separator == SPACES else separator))
-    if order and order != sorted(order):
+    order = _heading_order(first[1].split(None if separator == SPACES else separator))
+    if order and order != list(range(len(order))):
         return None
     columns = read_in_bulk(text, first.end() if order else 0, separator)
     if columns is None or (separator == ";" and columns.weights is not None):  # there, 1.250 may mean 1250
@@ -55,24 +59,23 @@ def _renumbered(sources: Ints, targets: Ints) -> tuple[Ints, Ints, Ints]:
         return ids, places[: len(sources)], places[len(sources) :]
     used = np.zeros(high + 1, dtype=bool)
     used[sources] = used[targets] = True
-    places = np.cumsum(used, dtype=np.int32) - 1
-    return np.flatnonzero(used), places[sources], places[targets]
+    place_of = np.cumsum(used, dtype=np.int32) - 1
+    return np.flatnonzero(used), place_of[sources], place_of[targets]
 
 
 def _named_edges(table: Table, file: str) -> Links:
     table.drop_footnotes()
     table.drop_empty_rows()
-    has_header = _drop_titles(table, file)
-    table.drop_empty_columns()
-    if has_header and table.grid.shape[1] > 2:
-        table.drop_row_numbers()
+    if not take_headed_columns(table):
+        _drop_titles(table, file)
+        table.drop_empty_columns()
     filled = np.count_nonzero(table.grid, axis=1)
     for row in np.flatnonzero(table.grid[:, 3:].any(axis=1) | (filled < 2))[:1]:
         message = (
             f"an edge is a source, a target and perhaps a weight, but this line has {counted(filled[row], 'item')}"
         )
         raise table.fault(row, message, "a matrix is read by load, with normalize=true" if filled[row] > 3 else None)
-    links = links_in_columns(table, has_header, weight_is_optional=True)
+    links = links_in_columns(table, file, weight_is_optional=True)
     ids = links.states.variables[0].integers
     if ids is None:
         return links
@@ -80,43 +83,42 @@ def _named_edges(table: Table, file: str) -> Links:
     return links._replace(states=States.of(ids), sources=sources, targets=targets)
 
 
-def _drop_titles(table: Table, file: str) -> bool:
-    """Drop what stands above the header or the first edge, and say whether there is a header."""
-    top = [table.texts(row[row > 0]) for row in table.grid[:_MOST_TITLES]]
-    for row, cells in enumerate(top):
-        if heading_order(cells) and not _names_recur(table, row):
-            table.keep(slice(row, None))
+def take_headed_columns(table: Table) -> bool:
+    """If a row near the top has headings such as from and to, keep only the links below it."""
+    for row, cells in enumerate(table.grid[:_MOST_TITLES]):
+        if (order := _heading_order(table.texts(cells))) and not table.recurs(row, cells[order[:2]]):
+            for long in row + np.flatnonzero(table.grid[row:, table.lengths[row] :].any(axis=1))[:1]:
+                raise table.fault(long, "this row has more cells than the header", table.comma_help)
+            if row + 1 == len(table.grid):
+                raise table.fault(row, "there is nothing below the header")
+            table.keep(slice(row + 1, None))
+            table.grid, table.lengths = table.grid[:, order], np.full(len(table.grid), len(order))
             return True
+    return False
+
+
+def _drop_titles(table: Table, file: str) -> None:
+    """Drop what stands above the first edge."""
+    top = [table.texts(row[row > 0]) for row in table.grid[:_MOST_TITLES]]
     first = next((row for row, cells in enumerate(top) if any(map(plain_number, cells[:3]))), 0)
     numbered = not np.isnan(table.values[table.grid[first:, :2]]).any()
     weighted = table.grid.shape[1] > 2 and table.grid[first:, 2].all()
     if not (numbered or weighted):
         first = next((row for row, cells in enumerate(top) if len(cells) > 1), 0)
-    elif first and not any(_names_recur(table, row) for row in range(first)):
+    elif first and not any(table.recurs(row, table.grid[row, :2]) for row in range(first)):
         note(f"{file}: the edges start on line {table.line(first)}, and what is above it is read as a heading")
     else:
         first = 0
     table.keep(slice(first, None))
     is_table = table.separator != SPACES and len(table.grid) > 2
-    if is_table and not (numbered or weighted or _names_recur(table, 0)):
+    if is_table and not (numbered or weighted or table.recurs(0, table.grid[0, :2])):
         message = f"{excerpt(', '.join(top[first]))} could be a heading or an edge"
         raise table.fault(0, message, "head the columns from and to")
-    return False
 
 
-def _names_recur(table: Table, row: int) -> bool:
-    names = table.grid[row, :2]
-    return bool(np.isin(table.grid[row + 1 :, :2], names[names > 0]).any())
-
-
-def links_in_columns(table: Table, has_header: bool, weight_is_optional: bool = False) -> Links:
+def links_in_columns(table: Table, file: str, weight_is_optional: bool = False) -> Links:
     """Links from the columns from, to and weight. The states come in the order of their first link out."""
-    if has_header:
-        table.grid = table.grid[:, heading_order(table.texts(table.grid[0])) or slice(None)]
-        table.keep(slice(1, None))
     ends = table.grid[:, :2]
-    if not len(ends):
-        raise Fault("there is nothing below the heading")
     for row in np.flatnonzero(~ends.all(axis=1))[:1]:
         raise table.fault(row, f"this link has no {'target' if ends[row, 0] else 'source'}")
     weights = None
@@ -128,4 +130,14 @@ def links_in_columns(table: Table, has_header: bool, weight_is_optional: bool = 
         weights[missing] = 1
     names, places = table.distinct(ends.T.ravel())
     sources, targets = places.reshape(2, -1)
-    return Links(states_of(table.texts(names)), sources, targets, weights, table.line, table.printed)
+    words = table.texts(names)
+    note_doubtful_states(words, file)
+    return Links(
+        states_of(words),
+        sources,
+        targets,
+        weights,
+        table.line,
+        table.printed,
+        1 if weights is None else table.denominator(),
+    )

@@ -57,7 +57,8 @@ def _noisy_max(blueprint: Blueprint, node: Element, family: Family) -> Floats:
     strengths = [word for element in node.all("strengths") for word in element.text.split()]
     if len(strengths) != sum(sizes):
         raise blueprint.fault(node.line, f"the strengths of {family.child} do not list each state of each parent")
-    table, first = rows[-1], 0
+    table: Floats = rows[-1]
+    first = 0
     for parent, size in zip(family.parents, sizes, strict=True):
         row_of = {word: first + place for place, word in enumerate(strengths[first : first + size])}
         if set(row_of) != set(map(str, range(size))):

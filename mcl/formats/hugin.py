@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from mcl.formats.blueprint import Blueprint
 from mcl.formats.network_text import require_names, row_texts
@@ -52,7 +53,7 @@ def _declare(source: Statements, blueprint: Blueprint, statement: Statement, nod
     if not any(states):  # a numbered or an interval node need not name its states
         values = source.listed(attributes.get("state_values", ""))
         if attributes.get("subtype") == "interval":
-            values = [f"{low} - {high}" for low, high in zip(values, values[1:], strict=False)]
+            values = [f"{low} - {high}" for low, high in pairwise(values)]
         states = values or [str(place) for place in range(len(states))]
     blueprint.declare(name, states, statement.at)
 

@@ -24,6 +24,7 @@ class Links(NamedTuple):
     weights: Floats | None
     line_of: Callable[[int], int | None] = lambda link: None
     printed: Callable[[], str] = str  # text that holds the weights as they were printed
+    denominator: int = 1  # where it is not 1, every weight times this is whole
     symmetric: bool = False  # whether the file itself says that every link goes both ways
 
     def transposed(self) -> "Links":
@@ -42,23 +43,27 @@ class Links(NamedTuple):
         )
 
     def draft(self) -> Draft:
+        """Fractions become whole numbers in the same proportions: no double is 1/7, and `exact` would show it."""
+        if self.denominator == 1 or self.weights is None:
+            return Draft(self.states, self.rows())
+        return Draft(self.states, self._replace(weights=np.round(self.weights * self.denominator)).rows())
+
+    def rows(self) -> Rows:
         limits().check("states", len(self.states), "this chain")
         sources, targets, weights = self.sources, self.targets, self.weights
         if weights is not None and not (kept := weights > 0).all():
             sources, targets, weights = sources[kept], targets[kept], weights[kept]
-        return Draft(self.states, Rows.from_edges(len(self.states), sources, targets, weights))
+        return Rows.from_edges(len(self.states), sources, targets, weights)
 
 
 def checked_draft(links: Links, file: str, transposed: bool) -> Draft:
     """The draft, if each row that is not empty totals 1, or each 100, up to rounding."""
-    draft = links.draft()
-    totals, whole, wrong = _audit(draft.rows, links)
+    rows = links.rows()
+    totals, whole, wrong = _audit(rows, links)
     line = "column" if transposed else "row"
     for state in wrong[:1]:
-        crosswise = links.transposed().draft().rows
-        if not len(_audit(crosswise, links)[2]) and np.count_nonzero(np.diff(crosswise.indptr)) >= np.count_nonzero(
-            totals
-        ):
+        column_totals, _, wrong_columns = _audit(links.transposed().rows(), links)
+        if not len(wrong_columns) and np.count_nonzero(column_totals) >= np.count_nonzero(totals):
             help = (
                 f"the rows total {whole:g}, so leave out transpose=true"
                 if transposed
@@ -73,7 +78,7 @@ def checked_draft(links: Links, file: str, transposed: bool) -> Draft:
         )
     totals[totals == 0] = whole
     note_scaling(totals, file, lambda state: f"the {line} of state {links.states[state]}", whole)
-    return draft
+    return Draft(links.states, rows) if links.denominator == 1 else links.draft()
 
 
 def _audit(rows: Rows, links: Links) -> tuple[Floats, float, Ints]:

@@ -5,12 +5,12 @@ import numpy as np
 from mcl.chains.states import States
 from mcl.errors import did_you_mean, listing
 from mcl.formats.cells import loose, matcher, states_of
-from mcl.formats.edges import heading_order, links_in_columns
+from mcl.formats.edges import links_in_columns, take_headed_columns
 from mcl.formats.faults import Fault, counted, excerpt
 from mcl.formats.links import Links
 from mcl.formats.rounding import MOST
 from mcl.formats.table import Table
-from mcl.numerics.arrays import Bools, Floats
+from mcl.numerics.arrays import Array, Bools, Floats
 from mcl.numerics.context import note
 
 _TOTALS = {"total", "totals", "sum", "all", "grand total", "suma", "total general"}
@@ -19,12 +19,19 @@ _OTHER_USES = "a list of links is read by walk, and observations by fit"
 
 def read(text: str, file: str) -> Links:
     table = Table(text, spaces=True)
-    _trim(table)
+    table.drop_footnotes()
+    if not _is_bare_matrix(table):
+        table.drop_empty_rows()
+        if take_headed_columns(table):
+            if table.grid.shape[1] < 3:
+                raise Fault("these links have no column of probabilities", _OTHER_USES)
+            return links_in_columns(table, file)
+        _trim(table)
     if _is_long(table):
         table.require_full_rows()
-        return links_in_columns(
-            table, has_header=bool(_is_text(table)[0, 2] or heading_order(table.texts(table.grid[0])))
-        )
+        if _is_text(table)[0].all() and not table.recurs(0, table.grid[0, :2]):
+            table.keep(slice(1, None))
+        return links_in_columns(table, file)
     top, left = _labelled_sides(table, file)
     table.require_full_rows()
     weights = table.weights(top, slice(left, None))
@@ -43,6 +50,7 @@ def read(text: str, file: str) -> Links:
         weights.ravel(),
         lambda link: table.line(top + link // width),
         table.printed,
+        table.denominator(),
     )
 
 
@@ -51,37 +59,34 @@ def _is_text(table: Table) -> Bools:
     return is_text
 
 
-def _trim(table: Table) -> None:
-    """Drop titles, footnotes and margins."""
-    table.drop_footnotes()
+def _is_bare_matrix(table: Table) -> bool:
+    """Whether the table is a square of numbers, in which an empty row or column is one of zeros."""
     height, width = table.grid.shape
-    if height == width and table.lengths.min() == width and not _is_text(table).any():
-        return  # a bare matrix, in which an empty row or column is one of zeros
-    table.drop_empty_rows()
+    return bool(height == width == table.lengths.min()) and not _is_text(table).any()
+
+
+def _trim(table: Table) -> None:
+    """Drop titles and margins."""
     is_text = _is_text(table)
     filled = np.count_nonzero(table.grid, axis=1)
     only_text = is_text.sum(axis=1) == filled
     if only_text.all():
         raise Fault("the table holds no numbers", _OTHER_USES)
     body = int(only_text.argmin())
-    # The last row of text is the header, if it is wide enough to be one.
-    has_header = body > 0 and filled[body - 1] >= max(filled[body:].max() - 1, min(filled[body:].max(), 2))
-    table.keep(slice(body - has_header, None))
-    width = int(table.lengths.max())
-    if (
-        has_header
-        and table.grid[0, 0]
-        and (table.lengths[1:] == table.lengths[0] + 1).all()
-        and is_text[body:, 0].all()
-    ):
-        table.grid[0, :width] = np.roll(table.grid[0, :width], 1)  # R leaves out the corner
-        table.lengths[0] = width
-    table.grid = table.grid[:, :width]
-    if len(table.grid) != width or _is_text(table).any():
+    # The header is the last row of text, if it is wide enough; but no row that names states is dropped as a title.
+    widest = filled[body:].max()
+    wide = np.flatnonzero(filled[:body] >= max(widest - 1, min(widest, 2)))[:30].tolist()
+    naming = [row for row in wide if table.recurs(row, table.grid[row])]
+    first = naming[0] if naming else body - (body - 1 in wide)
+    table.keep(slice(first, None))
+    table.grid = table.grid[:, : table.lengths.max()]
+    if first < body and (table.lengths[1:] == table.lengths[0] + 1).all() and is_text[body:, 0].all():
+        table.grid[0] = np.roll(table.grid[0], 1)  # R leaves out the corner
+        table.lengths[0] += 1
+    if not _is_bare_matrix(table):
         table.drop_empty_columns()
-    if table.grid.shape[1] > 2 and (_is_text(table)[1:, 1].any() or heading_order(table.texts(table.grid[0, 1:]))):
-        if not _labels_match(table):
-            table.drop_row_numbers()
+    if table.grid.shape[1] > 2 and _is_text(table)[1:, 1].any() and not _labels_match(table):
+        table.drop_row_numbers()
 
 
 def _labels_match(table: Table) -> bool:
@@ -92,7 +97,7 @@ def _labels_match(table: Table) -> bool:
     return set(map(matcher(columns), rows)) == set(range(len(columns)))
 
 
-def _are_totals(totals: Floats) -> bool:
+def _are_totals(totals: Array) -> bool:
     return any(bool(np.all(np.abs(totals[totals != 0] / whole - 1) <= MOST)) for whole in (1, 100))
 
 
@@ -101,7 +106,7 @@ def _is_long(table: Table) -> bool:
     grid, is_text = table.grid, _is_text(table)
     if grid.shape[1] != 3 or not grid[0].all() or _labels_match(table):
         return False
-    if heading_order(table.texts(grid[0])) or len(grid) > 4:
+    if len(grid) > 4:
         return True
     has_header = int(is_text[0, 2])
     if is_text[has_header:, 1].any() and is_text[has_header:, 0].any():

@@ -15,7 +15,7 @@ from mcl.formats.faults import Fault, counted, excerpt
 from mcl.formats.links import Links
 from mcl.formats.table import LARGEST_WEIGHT, SPACES, Table
 from mcl.formats.transitions import blocks, in_doubles
-from mcl.numerics.arrays import Floats, Ints
+from mcl.numerics.arrays import Array, Floats, Ints
 from mcl.numerics.context import limits, progress
 from mcl.numerics.wide import SMALLEST
 
@@ -28,6 +28,7 @@ class Columns(NamedTuple):
     sources: Ints
     targets: Ints
     weights: Floats | None
+    denominator: int = 1
 
 
 def blank_comments(text: str) -> str:
@@ -47,25 +48,31 @@ def read_in_bulk(text: str, start: int, separator: str) -> Columns | None:
     width = len(first[1].split(delimiter))
     if width not in (2, 3):
         return None
-    fields = [("source", np.int64), ("target", np.int64), ("weight", np.float64)][:width]
     parts = []
     while start < len(text):
         end = text.find("\n", start + _CHUNK) + 1 or len(text)
         chunk, start = text[start:end], end
-        if chunk.isspace():
-            continue
-        if not chunk.isascii() or _has_padded_id(chunk) or (separator == "\t" and " " in chunk):
-            return None
-        try:
-            part = np.loadtxt(chunk.split("\n"), dtype=fields, delimiter=delimiter, comments=None, ndmin=1)
-        except ValueError:
-            return None
-        if width == 3 and not _are_weights(part["weight"], chunk):
-            return None
-        parts.append(part)
-        progress("reading links", start / len(text))
-    columns = [np.concatenate([part[name] for part in parts]) for name, _ in fields]
-    return Columns(columns[0], columns[1], columns[2] if width == 3 else None)
+        if not chunk.isspace():
+            if (part := _read_chunk(chunk, delimiter, width)) is None:
+                return None
+            parts.append(part)
+            progress("reading links", start / len(text))
+    sources, targets = (np.concatenate([p[:, n] for p in parts], dtype=np.int64, casting="unsafe") for n in (0, 1))
+    return Columns(sources, targets, np.concatenate([p[:, 2] for p in parts], dtype=np.float64) if width == 3 else None)
+
+
+def _read_chunk(chunk: str, delimiter: str | None, width: int) -> Array | None:
+    if not chunk.isascii() or _has_padded_id(chunk):
+        return None
+    is_whole = not any(letter in chunk for letter in ".eEnN")  # integers are quicker to read, and exact past 2^53
+    try:
+        part = np.loadtxt(chunk.split("\n"), np.int64 if is_whole else np.float64, None, delimiter, ndmin=2)
+    except ValueError:
+        return None
+    if part.shape[1] != width or (width == 3 and not _are_weights(part[:, 2], chunk)):
+        return None
+    ids = part[:, :2]
+    return part if is_whole or ((np.abs(ids) < 2**53) & (ids == np.floor(ids))).all() else None
 
 
 def _has_padded_id(chunk: str) -> bool:
@@ -102,7 +109,8 @@ def read_links(text: str, start: int, first: int, size: int | None, count: int |
         state = low[link] if low[link] < first else high[link]
         raise Fault(f"{state} is not among the states, {first} to {first + size - 1}", line=line_of(int(link)))
     states = States.of(range(first, first + size))
-    return Links(states, columns.sources - first, columns.targets - first, columns.weights, line_of, lambda: text)
+    sources, targets = columns.sources - first, columns.targets - first
+    return Links(states, sources, targets, columns.weights, line_of, lambda: text, columns.denominator)
 
 
 def _read_by_cells(text: str, start: int, weighted: bool) -> Columns:
@@ -117,7 +125,7 @@ def _read_by_cells(text: str, start: int, weighted: bool) -> Columns:
     for row, column in np.argwhere(~whole[table.grid[:, :2]])[:1]:
         raise table.fault(row, f"{excerpt(table.words[table.grid[row, column]])} is not the number of a state")
     sources, targets = table.values[table.grid[:, :2]].astype(np.int64).T
-    return Columns(sources, targets, table.weights(0, slice(2, 3))[:, 0] if weighted else None)
+    return Columns(sources, targets, table.weights(0, slice(2, 3))[:, 0] if weighted else None, table.denominator())
 
 
 def with_state_names(links: Links, text: str) -> Links:

@@ -1,7 +1,6 @@
 """A matrix saved by numpy.save, numpy.savez or scipy.sparse.save_npz. Nothing is ever unpickled."""
 
 import math
-import warnings
 from io import BytesIO
 from zipfile import ZipFile
 
@@ -49,8 +48,7 @@ def _array(content: bytes) -> Array:
     """Unlike numpy.load, this takes no memory on the header's word."""
     file = BytesIO(content)
     read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
-    with warnings.catch_warnings(action="ignore"):
-        shape, by_columns, kind = read_header(file)
+    shape, by_columns, kind = read_header(file)
     if kind.hasobject:
         raise Fault("the array holds Python objects, which are never loaded", "save it as an array of floats")
     if math.prod(shape) * kind.itemsize != len(content) - file.tell():

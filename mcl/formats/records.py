@@ -8,7 +8,16 @@ import numpy as np
 from mcl.chains.draft import Draft
 from mcl.chains.fit import fit_sequences
 from mcl.errors import did_you_mean, listing
-from mcl.formats.cells import as_state, exact_number, loose, matcher, require_clear_marks, states_of
+from mcl.formats.cells import (
+    as_state,
+    exact_number,
+    loose,
+    matcher,
+    not_a_number,
+    note_doubtful_states,
+    require_clear_marks,
+    states_of,
+)
 from mcl.formats.csv_text import unguarded
 from mcl.formats.faults import Fault, counted, excerpt
 from mcl.formats.table import Table
@@ -19,7 +28,6 @@ from mcl.numerics.context import note
 
 Cell = int | Fraction | str
 _MOST_TITLES = 30  # rows above the header
-_MISSING = ("na", "n/a", "#n/a", "nan", "null", "?")
 
 
 class _Records:
@@ -106,6 +114,9 @@ def read_column(text: str, name: str | None) -> dict[Cell, Cell]:
         if not key or label in found:
             raise table.fault(row, f"the key {excerpt(key)} comes twice" if key else "this row has no key")
         found[label] = _value(word)
+    texts = [place for place, value in enumerate(found.values()) if isinstance(value, str)]
+    if 0 < 2 * len(texts) < len(found):  # a slip in a column of numbers
+        raise not_a_number(words[texts[0]], table.line(rows[texts[0]]))
     return found
 
 
@@ -132,7 +143,7 @@ def fit_chain(text: str, file: str, name: str | None, by: str | None, prior: Fra
     if not any(isinstance(value, str) for value in values):
         codes = codes[sorted(range(len(values)), key=values.__getitem__)]
     words = table.texts(codes)
-    _note_doubtful_states(words, file)
+    note_doubtful_states(words, file)
     state_of = np.full(len(table.words), -1)
     state_of[codes] = np.arange(len(codes))
     return fit_sequences(states_of(words), state_of[cells], groups, prior)
@@ -149,17 +160,6 @@ def _has_header(records: _Records, column: int, file: str) -> bool:
         raise records.table.fault(0, message, "give the column a heading, and name it with column=")
     note(f"{file}: {excerpt(records.names[column])} is read as a heading, not as an observation")
     return True
-
-
-def _note_doubtful_states(words: Sequence[str], file: str) -> None:
-    spelt: dict[str, str] = {}
-    for word in words[:1000]:
-        key = loose(word)
-        if key in _MISSING:
-            note(f"{file}: {excerpt(word)} counts as a state; for a missing observation, leave the cell empty")
-        elif spelt.setdefault(key, word) != word:
-            note(f"{file}: {excerpt(spelt[key])} and {excerpt(word)} count as different states")
-            return
 
 
 def fit_network(text: str, shape: Network, prior: Fraction) -> Network:

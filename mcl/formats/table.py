@@ -1,8 +1,10 @@
 """Separated text as a grid. Each distinct cell is kept once, so all later work is on an array of integers."""
 
 import csv
+import math
 import re
-from collections import Counter, defaultdict
+import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from io import StringIO
@@ -11,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from mcl.formats.cells import floats, not_a_number, plain_number, require_clear_marks
+from mcl.formats.cells import exact_number, floats, not_a_number, plain_number, require_clear_marks
 from mcl.formats.faults import Fault, counted
 from mcl.numerics.arrays import Floats, Ints
 from mcl.numerics.context import limits, progress
@@ -27,19 +29,21 @@ def find_separator(text: str, spaces: bool) -> str:
     """The separator that the first lines share. The comma comes late, because it is also a decimal mark."""
     sample = re.sub(r'"[^"]*"', "q", text[:200_000]).replace(",\t", ",").replace(";\t", ";")
     lines = [line for line in sample.split("\n", 200)[:200] if line.strip() and line[0] != "#"]
-    shares = {}
-    for separator in "\t;,|":
-        counts = Counter(line.count(separator) for line in lines if separator in line)
-        shares[separator] = max(counts.values(), default=0)
+    shares = {separator: sum(separator in line for line in lines) for separator in "\t;,|"}
     if spaces:
-        spaced = [line for line in lines if len(line.split()) > 1]
-        shares[SPACES] = len(spaced)
-        if all(plain_number(word) for line in lines[1:] for word in line.split() if "," in word):
-            shares[","] *= len(spaced) < len(lines) - 1 or len(lines) < 2 or " " not in lines[-1].strip()
+        shares[SPACES] = sum(len(line.split()) > 1 for line in lines)
+        with_commas = [line.split() for line in lines if "," in line]
+        if sum(map(_has_decimal_commas, with_commas)) > len(with_commas) / 2:
+            shares[","] = 0
     needed = max(max(shares.values()) / 2, min(len(lines), 2), 1)
     return next(
         (separator for separator, share in shares.items() if share >= needed), SPACES if spaces else _ONE_COLUMN
     )
+
+
+def _has_decimal_commas(words: list[str]) -> bool:
+    numbers = [word for word in words if "," in word]
+    return len(words) > 1 and all(re.fullmatch(r"-?\d+,\d+(?:[eE][-+]?\d+)?%?", word) for word in numbers)
 
 
 class Table:
@@ -53,6 +57,7 @@ class Table:
             text, separator = text[declared.end() - 1 :], declared[1]
         if "\0" in text[:4096]:
             raise Fault("this is not text, or not UTF-8", 'if it is UTF-16, add encoding="utf-16"', 1)
+        text = unicodedata.normalize("NFC", text)  # an accent may be stored apart from its letter, and looks the same
         self.separator = separator or find_separator(text, spaces)
         self._text = text.replace("\t", " ") if self.separator == SPACES else text
         self._lines_above = lines_above
@@ -141,6 +146,10 @@ class Table:
     def comma_help(self) -> str | None:
         return "a cell that holds a comma, such as 0,5, needs quotes" if self.separator == "," else None
 
+    def recurs(self, row: int, codes: Ints) -> bool:
+        """Whether any of these cells comes again below a row, as names do and headings do not."""
+        return bool(np.isin(self.grid[row + 1 :], codes[codes > 0]).any())
+
     def texts(self, codes: Ints) -> list[str]:
         return list(map(self.words.__getitem__, codes.tolist()))
 
@@ -181,6 +190,16 @@ class Table:
         require_clear_marks(words, self.separator, line_of)
         weights: Floats = self.values[cells]
         return weights
+
+    def denominator(self) -> int:
+        """If any number is a fraction such as 1/7, a small common denominator of them all. Otherwise 1."""
+        if not any(map(plain_number, (word for word in self.words if "/" in word))):
+            return 1
+        common = 1
+        for number in filter(None, map(exact_number, self.words)):
+            if (common := math.lcm(common, number.denominator)) > 2**32:
+                return 1
+        return common
 
     def printed(self) -> str:
         """The numbers as they were printed, in Python's spelling."""

@@ -1,0 +1,129 @@
+"""A truncated or mutated file gives a sound model or an MclError that names it, and never anything else."""
+
+import gzip
+import os
+import random
+import re
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from mcl.errors import MclError
+from mcl.formats import loading
+from mcl.numerics.context import Context, using
+from mcl.numerics.limits import Limits
+from tests.formats.samples import CHAINS, GARDEN, GATES, NETWORKS, WEATHER, assert_same_network, dense, saved
+
+ROUNDS = int(os.environ.get("MCL_FUZZ_ROUNDS", "120"))
+PIECES = [
+    *"\"'(){}[];,|=#%/<>&.-\\ \t\n\r\0é²٣",
+    *"/* // 0 1 -1 1e999 1e-999 1e308 nan inf 1/0 0,5 1.250 007 99999999999 table default from to Total".split(),  # noqa: SIM905
+    "9" * 5000,
+    "1e" + "9" * 30,
+    "",
+]
+
+
+def _with_transitions(path):
+    path.with_suffix(".tra").write_text(CHAINS["prism.tra"])
+    return loading.load_chain(path.with_suffix(".tra"))
+
+
+READERS = [
+    *((name, content, loading.load_network) for name, content in {**NETWORKS, "gates.xdsl": GATES}.items()),
+    *((name, content, loading.load_chain) for name, content in CHAINS.items()),
+    ("zipped.bif.gz", gzip.compress(NETWORKS["rows.bif"].encode(), mtime=0), loading.load_network),
+    ("sparse.npz", saved(sparse.save_npz, sparse.csr_array(WEATHER), compressed=False), loading.load_chain),
+    ("counts.csv", ",1,2,Total\n1,5,3,8\n2,1,9,10\n", lambda path: loading.load_chain(path, normalize=True)),
+    ("columns.tsv", "a\tb\n.5\t.1\n.5\t.9\n", lambda path: loading.load_chain(path, transpose=True)),
+    (
+        "named.mtx",
+        '%%MatrixMarket matrix coordinate pattern symmetric\n% state "a"\n% state "b"\n2 2 1\n2 1\n',
+        loading.load_graph,
+    ),
+    ("ids.txt", "# links\n10 20\n20 30\n30 10\n", loading.load_graph),
+    ("weighted.txt", "1\t2\t0.5\n2\t1\t3\n", lambda path: loading.load_graph(path, undirected=True)),
+    ("names.csv", 'source,target\nann,"b, c"\n"b, c",ann\n', loading.load_graph),
+    ("prism.lab", '0="init" 1="goal"\n0: 0\n2: 0 1\n', _with_transitions),
+    ("storm.lab", "#DECLARATION\ninit goal\n#END\n0 init\n2 goal\n", _with_transitions),
+    ("case.evid", "1\n2 0 1 2 0\n", loading.load_evidence),
+    ("life.csv", "age;qx;lx\n60;0,01;100\n61;0,02;99\n", lambda path: loading.load_column(path, "qx")),
+    ("pairs.csv", "60,0.01\n61,0.02\n", lambda path: loading.load_column(path, None)),
+    ("days.csv", "day\na\nb\n\na\na\n", loading.fit_chain),
+    ("log.csv", "id,at\n1,a\n2,a\n1,b\n2,\n2,b\n", lambda path: loading.fit_chain(path, by="id", prior=Fraction(1))),
+    (
+        "cases.csv",
+        "Wet,Rain,Hose\nyes,no,off\nno,,half\n",
+        lambda path: loading.fit_network(GARDEN, path, prior=Fraction(1)),
+    ),
+]
+
+
+def mutated(content, rng):
+    for _ in range(rng.choice([1, 1, 2, 4])):
+        pattern = rng.choice([rb"[\w.]+|.", rb"[\w.]+|.", rb".", rb"[^\n]*\n|[^\n]+"])
+        parts = re.findall(pattern, content, re.DOTALL) or [b""]
+        here, there = rng.randrange(len(parts)), rng.randrange(len(parts))
+        piece = rng.choice([rng.choice(PIECES).encode()] * 4 + [parts[there], b"", rng.randbytes(1)])
+        match rng.randrange(8):
+            case 0:
+                parts[here], parts[there] = parts[there], parts[here]
+            case 1:
+                del parts[min(here, there) : max(here, there)]
+            case 2 | 3:
+                parts.insert(here, piece)
+            case _:
+                parts[here] = piece
+        content = b"".join(parts)
+    return content
+
+
+def outcome(read, path):
+    try:
+        with using(Context(Limits(states=10_000, cells=1_000_000))):
+            return read(path)
+    except MclError as error:
+        assert path.name in error.message
+        return None
+
+
+@pytest.mark.parametrize(("name", "content", "read"), READERS, ids=[reader[0] for reader in READERS])
+def test_mutations(write, name, content, read):
+    content = content.encode() if isinstance(content, str) else content
+    assert outcome(read, write(name, content))
+    rng = random.Random(f"{name} {ROUNDS}")
+    for _ in range(ROUNDS):
+        damaged = mutated(content, rng) if rng.random() < 0.9 else content[: rng.randrange(len(content))]
+        model = outcome(read, write(name, damaged))
+        if hasattr(model, "rows"):
+            assert model.rows.size == len(model.states) > 0, damaged
+            assert np.isfinite(dense(model)).all() and (model.rows.data > 0).all(), damaged
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_a_network_cut_short_is_never_another_network(write, name):
+    text = NETWORKS[name]
+    whole = loading.load_network(write(name, text))
+    for end in range(0, len(text), 3):
+        if network := outcome(loading.load_network, write(name, text[:end])):
+            assert_same_network(network, whole)
+
+
+@pytest.mark.parametrize("name", CHAINS)
+def test_a_chain_cut_short_is_refused_or_has_an_empty_row(write, name):
+    content = CHAINS[name]
+    for end in range(len(content)):
+        if draft := outcome(loading.load_chain, write(name, content[:end])):
+            matrix = dense(draft)
+            assert not matrix.any(axis=1).all() or np.allclose(matrix, WEATHER), content[:end]
+
+
+@pytest.mark.parametrize("piece", ["(", "{", "}", '"', "/*", " ", "\n", ";", "1", "a ", "<a>", "0,", "#", "\\"])
+def test_long_runs_cause_no_backtracking(write, piece):
+    """Work that grew as the square of the length would make this test run for hours."""
+    for name, content, read in READERS:
+        if isinstance(content, str) and name in ("rows.bif", "garden.net", "garden.elv", "prism.lab", "ids.txt"):
+            middle = len(content) // 2
+            outcome(read, write(name, content[:middle] + piece * 20_000 + content[middle:]))
