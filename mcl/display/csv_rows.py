@@ -39,7 +39,7 @@ def csv_pieces(
 
     # Uneven parts may have different columns, and the first row of each shows which.
     header = list({key: None for columns in _chunks(result, 1, 1) for key in _keyed(columns)})
-    yield written([[written_cell(name) for name, _ in header] + ["model"] * bool(model)])
+    yield written([[written_cell(name or "key") for name, _ in header] + ["model"] * bool(model)])
     for columns in _chunks(result, CHUNK, None):
         count, cells = len(columns[0][1]), _keyed(columns)
         ordered = [cells.get(key) or [""] * count for key in header]
@@ -59,6 +59,8 @@ def _keyed(columns: Columns) -> dict[tuple[str, int], list[str]]:
 def _chunks(result: Result, size: int, most: int | None) -> Iterator[Columns]:
     """The rows, `size` at a time; of each part, the first `most` chunks."""
     shared = {name: found for name in SCALAR_FIELDS if (found := getattr(result, name)) is not None}
+    if result.kind in ("cases", "path"):
+        shared = {}  # These are data, which other programs read column by column.
     if result.parts is None:
         for columns in islice(_tables(result, size), most):
             count = len(columns[0][1])
@@ -104,7 +106,7 @@ def _arrays(result: Result, size: int) -> Iterator[Columns]:
     }
     shape = fields["value"].shape
     unnamed = len(shape) - len(result.axes)
-    counters = ["run", "step"][2 - unnamed :] if result.kind == "path" else ["item"] * unnamed
+    counters = ["run", "step"][2 - unnamed :] if result.kind == "path" else ["row", "item"][2 - unnamed :]
     for rows in _runs(math.prod(shape), size):
         places = np.unravel_index(rows, shape) if shape else ()
         columns: Columns = []
@@ -128,6 +130,8 @@ def _arrays(result: Result, size: int) -> Iterator[Columns]:
 def _as_array(value: Any) -> Array:
     if isinstance(value, np.ndarray):
         return value
+    if isinstance(value, list) and value and all(isinstance(row, list) and len(row) == len(value[0]) for row in value):
+        return np.stack([np.fromiter(row, dtype=object) for row in value])
     items = np.fromiter(value if isinstance(value, list) else [value], dtype=object)
     return items if isinstance(value, list) else items.reshape(())
 

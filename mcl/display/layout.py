@@ -86,10 +86,12 @@ def _parts(result: Result, room: Room) -> list[Block]:
         own = _body(replace(part, bound=part.bound or result.bound, n=part.n or result.n), room)
         own += [note for note in footnotes(part) if note not in footnotes(result) and _is_own(note, part)]
         first = own[0]
-        if isinstance(first, Table) and len(part.axes) == 1:
+        if isinstance(first, Line) and len(own) == 1 and len(first.text) <= 80:
+            first = Table(["path" if part.kind == "path" else "value"], [[first.text]])
+        if isinstance(first, Table) and (len(part.axes) == 1 or first is not own[0]):
             # One table for all such parts, each named once at its first row.
             rows = [["" if number else key, *row] for number, row in enumerate(first.rows)]
-            names = [axis.name, "state" if first.header[0] == key else first.header[0], *first.header[1:]]
+            names = [axis.name, "state" if part.axes and first.header[0] == key else first.header[0], *first.header[1:]]
             last = blocks[-1] if blocks else None
             if isinstance(last, Table) and last.header == names and (last.bars is None) == (first.bars is None):
                 last.rows.extend(rows)
@@ -188,10 +190,10 @@ def _spectrum(found: dict[str, Any], room: Room) -> list[Block]:
         blocks.append(Line(verdict))
     for key, name in (("Q", "Q"), ("Q_inverse", "Q⁻¹")):
         if (matrix := found.get(key)) is not None and len(matrix) <= room.columns:
-            # Eigenvectors are accurate relative to their largest entry, so rounding noise is shown as 0.
+            # Eigenvectors are accurate relative to their largest entry, so rounding noise is dropped.
             pairs = np.array(matrix, dtype=float)
             pairs[np.abs(pairs) < 1e-13 * np.abs(pairs).max(axis=(int(key == "Q"), 2), keepdims=True)] = 0
-            cells = [[complex_text(*pair) for pair in row] for row in pairs.tolist()]
+            cells = [[complex_text(*(float(f"{x:.12g}") for x in pair)) for pair in row] for row in pairs.tolist()]
             blocks += [Line(name, "caption"), Table([""] * len(cells[0]), cells, 0)]
         elif matrix is not None:
             blocks.append(Line(f"{name} has {counted(len(matrix), 'row')}: save the answer to see it", "aside"))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -55,11 +56,13 @@ def _companion(result: Result, field: str, place: Place) -> str:
 
 
 def _single(result: Result, room: Room) -> list[Block]:
-    text = _decimal(result, ()) or "no value"
+    if not (text := _decimal(result, ())):
+        return [Line("no value")]
     if result.exact is not None and (fraction := exact_text(_entry(result, "exact", ()), room.digits * 25)) != text:
-        text = f"{fraction} ≈ {text}" if fraction else text
-    beside = [f"{name} {_companion(result, field, ())}" for field, name in _companions(result)]
-    if (log := _entry(result, "log", ())) is not None and math.isfinite(log):
+        is_equal = not text.startswith(">") and Decimal(text) == _entry(result, "exact", ())
+        text = f"{fraction} {'=' if is_equal else '≈'} {text}"
+    beside = [f"{name} {found}" for field, name in _companions(result) if (found := _companion(result, field, ()))]
+    if result.method and (log := _entry(result, "log", ())) is not None and math.isfinite(log):
         value, stderr = _entry(result, "value", ()), _entry(result, "stderr", ())
         if stderr is None:
             beside.append(f"log {number_text(log, bound=result.bound)}")

@@ -61,6 +61,7 @@ class _Scale(NamedTuple):
     high: float
     is_log: bool
     labels: Sequence[str] | None
+    is_whole: bool = True  # whether ticks belong only at whole numbers
 
     @staticmethod
     def around(values: list[Floats], is_log: bool, labels: Sequence[str] | None) -> "_Scale":
@@ -69,7 +70,7 @@ class _Scale(NamedTuple):
         low, high = float(every.min()), float(every.max())
         pad = max(abs(low), 1e-300) / 10 if low else 1
         is_flat = high - low <= 1e-9 * abs(high) + 1e-300
-        return _Scale(low - pad * is_flat, high + pad * is_flat, is_log, labels)
+        return _Scale(low - pad * is_flat, high + pad * is_flat, is_log, labels, not (every % 1).any())
 
     def shares(self, values: Floats) -> Floats:
         drawn = np.log10(np.maximum(values, 5e-324)) if self.is_log else values
@@ -80,7 +81,7 @@ class _Scale(NamedTuple):
         span = self.high - self.low
         power = 10.0 ** math.floor(math.log10(span / most))
         step = next(power * factor for factor in (1, 2, 5, 10, 20) if span / (power * factor) <= most)
-        step = max(step, 1) if self.labels is not None or (self.is_log and span >= 1.5) else step
+        step = max(step, 1) if self.is_whole or (self.is_log and span >= 1.5) else step
         spots = [k * step for k in range(math.ceil(self.low / step - 1e-9), math.floor(self.high / step + 1e-9) + 1)]
         if self.is_log and 0.7 <= span < 2.5:
             powers = range(math.floor(self.low), math.floor(self.high) + 1)

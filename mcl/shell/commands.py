@@ -19,8 +19,9 @@ from mcl.results import Result
 from mcl.shell.completion import Candidate, complete
 from mcl.shell.console import Console
 from mcl.shell.help import COMMANDS, help_text
+from mcl.syntax import tree
 from mcl.syntax.names import quoted
-from mcl.syntax.parser import is_unfinished
+from mcl.syntax.parser import is_unfinished, parse
 
 
 class Workbench:
@@ -110,7 +111,11 @@ class Workbench:
         if kind in ("value", "chain", "network") or name in self.session.models:
             self._console.results(self.session.stream(quoted(name), "<repl>"))
         elif kind:
-            self._print([Line(f"{kind} {name}: {self.session[name]}")])
+            declared = (tree.Let, tree.Evidence)
+            sources = [
+                s.span.text for s in parse(self.session.script()) if isinstance(s, declared) and s.name.text == name
+            ]
+            self._print([Line(line) for line in sources[-1].split("\n")])
         elif owners := [network for network in networks if name in network]:
             self._print(node_blocks(owners[-1], owners[-1][name], SCREEN))
         else:

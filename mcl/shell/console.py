@@ -67,7 +67,9 @@ class Console:
         if self.format == "csv":
             from mcl.display.csv_rows import csv_pieces
 
-            return csv_pieces(result, for_terminal=self.out.is_terminal, with_model=True)
+            return csv_pieces(
+                result, for_terminal=self.out.is_terminal, with_model=result.kind not in ("cases", "path")
+            )
         if self.format == "markdown":
             from mcl.display.markup import markdown
 

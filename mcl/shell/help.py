@@ -16,6 +16,7 @@ _TABLES = {
     "functions": FUNCTIONS,
 }
 _FIRST_STEPS = """chain weather {
+  states sun, rain
   sun  -> sun: 0.8, rain: rest
   rain -> sun: 0.4, rain: rest
 }

@@ -69,15 +69,20 @@ class _Repl(Completer):
         self._console.err.write(f"{paint('mcl', 'bold', self._console.err.colour)}: {_GREETING}\n")
         while True:
             try:
-                entry = self._prompt.prompt()
-                # A dumb terminal has no editor, and hands over one line at a time.
-                while not self._console.out.can_redraw and self._bench.needs_more(entry):
-                    entry += "\n" + PromptSession[str]().prompt("...  ")
+                entry = self._prompt.prompt() if self._console.out.can_redraw else self._read_plainly()
                 self._bench.enter(entry)
             except KeyboardInterrupt:
                 continue
             except EOFError:
                 return
+
+    def _read_plainly(self) -> str:
+        """With no editor: on a dumb terminal, or when the output goes to a file."""
+        lines = list[str]()
+        while not lines or self._bench.needs_more("\n".join(lines)):
+            self._console.err.write("...  " if lines else "mcl> ")
+            lines.append(input())
+        return "\n".join(lines)
 
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
         text, was_asked = document.text_before_cursor, complete_event.completion_requested
@@ -101,7 +106,7 @@ class _Repl(Completer):
             buffer = event.current_buffer
             if buffer.complete_state and buffer.complete_state.current_completion:
                 buffer.complete_state = None
-            elif self._console.out.can_redraw and self._bench.needs_more(buffer.text):
+            elif self._bench.needs_more(buffer.text):
                 new_line(event)
             else:
                 buffer.validate_and_handle()
