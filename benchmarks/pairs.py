@@ -65,6 +65,7 @@ def main() -> None:
     results = {}
     for name in options.networks:
         case = load_case(options.folder, name)
+        case.sampled(Sampling("sample", 0, n=100_000))  # large enough to load the compiled kernel
         for way, sampling in WAYS.items():
             by_n = measure(case, sampling._replace(n=options.n), options.seeds)
             by_time = measure(case, sampling._replace(seconds=options.seconds), options.seeds)

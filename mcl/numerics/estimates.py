@@ -89,10 +89,11 @@ class Tally(NamedTuple):
             weights = np.ones((len(values),) + (1,) * (values.ndim - 1))
         totals = np.where(weights > 0, values, 0) * weights
         singles = Moments.of(totals, weights)
+        fourth = 0.0 if np.all((weights == 0) | (weights == 1)) else (weights**4).sum(axis=0)
         if not paired:
-            return Tally(len(values), len(values), singles, singles)
+            return Tally(len(values), len(values), singles, singles, fourth)
         pairs = Moments.of(totals[::2] + totals[1::2], weights[::2] + weights[1::2])
-        return Tally(len(values), len(values) // 2, pairs, singles)
+        return Tally(len(values), len(values) // 2, pairs, singles, fourth)
 
     @staticmethod
     def joined(tallies: "Sequence[Tally]") -> "Tally":
@@ -134,7 +135,18 @@ class Tally(NamedTuple):
         """`reach` is how far from the mean a draw that never came up could lie: 1 for a probability, 0 if proved."""
         # The variance of Student's t, since few units understate their own spread.
         measured = ratio(self.by_unit.spread, self.by_unit.weight**2) * self.units / max(self.units - 3, 1)
-        return np.asarray(np.hypot(np.sqrt(measured), reach * UNSEEN / np.maximum(self.ess, 2 * UNSEEN)))
+        return np.asarray(np.hypot(np.sqrt(measured), reach * self.unseen))
+
+    @property
+    def unseen(self) -> Floats:
+        """The share of the weight that draws which never came up may hold, if they are among the heavier ones."""
+        heavy = np.sqrt(np.where(self.fourth > 0, ratio(self.fourth, self.by_draw.square), 1))
+        return np.where(self.by_draw.weight > 0, np.minimum(UNSEEN * ratio(heavy, self.by_draw.weight), 0.5), 0.5)
+
+    @property
+    def least_ess(self) -> float:
+        """The more uneven the weights, the more effective draws it takes to have met the heavy ones."""
+        return min(max(LEAST_ESS, self.draws / 30), 10 * LEAST_ESS) if np.any(self.fourth) else LEAST_ESS
 
     def run(self, paired: bool) -> Run:
         ess = float(self.ess.min())
@@ -145,7 +157,7 @@ class Tally(NamedTuple):
         return alone / together if alone > 1e-24 and together > 1e-12 * alone else None
 
     def _doubt(self, ess: float) -> str | None:
-        if ess < LEAST_ESS:
+        if ess < self.least_ess:
             return f"the effective sample size is only {ess:.3g}"
         if self.units < FEWEST_UNITS:
             return f"only {self.units} independent batches were drawn"
@@ -208,4 +220,4 @@ def _share_of_error(tally: Tally, worst: float, sampling: Sampling, cost: float)
         # An error falls no faster than 1/n, and as 1/√n once the sample is large.
         needed = tally.draws * (excess**2 if tally.draws > 1e6 else excess)
         limits().check("operations", needed * cost, f"an error of {sampling.error:g}", "allow a larger error")
-    return min(1 / max(excess**2, 1), ess / LEAST_ESS, tally.units / FEWEST_UNITS)
+    return min(1 / max(excess**2, 1), ess / tally.least_ess, tally.units / FEWEST_UNITS)

@@ -13,8 +13,8 @@ _FEWEST_ROUNDS = 4
 _WORK = 6e6  # visits to a cell along one of its axes, over all rounds
 _LEAST_MESSAGE = 1e-9
 # Propagation round loops counts evidence twice. So what a table hears is toned down, and no belief is near 0.
-_TRUST = 0.9
-_LEAST_BELIEF = 1e-2
+_TRUST = 0.97
+_LEAST_BELIEF = 3e-3
 
 
 def balanced(tables: Sequence[Table], sizes: Ints) -> tuple[list[Table], dict[int, Floats]]:

@@ -1,6 +1,7 @@
 """Choosing a proposal, by counting operations and running pilots, and remembering what was built."""
 
 import math
+import time
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import Any, TypeVar
@@ -11,7 +12,7 @@ from mcl.errors import MclError
 from mcl.networks.network import Finding, Network
 from mcl.networks.problem import at_odds
 from mcl.networks.sampling.program import Program, program_of
-from mcl.networks.sampling.proposal import OutOfTime, Proposal
+from mcl.networks.sampling.proposal import Proposal
 from mcl.networks.sampling.published import LEAVES, PRUNE, tree_proposal
 from mcl.networks.sampling.tallying import Question, expected_draws, pilot
 from mcl.networks.sampling.target import Target, target_of, weighting_proposal
@@ -22,13 +23,14 @@ from mcl.numerics.context import limits
 Built = TypeVar("Built")
 
 CELL_COST = 3.0  # of building one cell, in variable-draws
-BUILDING_SHARE = 0.4  # the most of a run's operations, or of its seconds, that go into the proposal
+BUILDING_SHARE = 0.4  # the most of a run's operations that go into the proposal
 FREE_CELLS = 3e6  # worth building however short the run
 MOST_CELLS = 6e7
 GROWTH = 6  # in cells, from one proposal to the next
 PILOT_DRAWS = 2048
+_LATEST = 0.7  # the share of `seconds` after which a proposal is finished roughly
 _THINNED_COST = 5  # of a bucket that is too large, beside one that just fits
-_REMEMBERED, _REMEMBERED_CELLS = 24, 5e7
+_REMEMBERED, _REMEMBERED_CELLS = 24, MOST_CELLS
 
 
 class Impossible(Exception):
@@ -42,7 +44,7 @@ class Plan:
         self._memory: dict[Hashable, Any] = network.remember("sampling", dict)
         findings = tuple((found.node, found.intervention, found.likelihood.tobytes()) for found in evidence)
         self._key = (findings, None if nodes is None else tuple(nodes), plain, limits().cells)
-        self.plain = plain
+        self.plain, self._deadline = plain, math.inf
         target = self._recall("target", lambda: target_of(network, evidence, nodes, plain))
         if target is None or any(table.logs.max() == -np.inf for table in target.tables):
             raise Impossible
@@ -51,7 +53,7 @@ class Plan:
     def program(self, sampling: Sampling, started: float, tallied: Sequence[int], watched: Sequence[int]) -> Program:
         """The program for a run that began at `started`."""
         target, seconds = self.target, math.inf if sampling.seconds is None else sampling.seconds
-        deadline = started + seconds * (1 + BUILDING_SHARE) / 2
+        self._deadline = started + seconds * _LATEST
 
         def laid_out(name: Hashable, build: Callable[[], Proposal]) -> Program:
             key = (name, tuple(tallied), tuple(watched))
@@ -61,20 +63,25 @@ class Plan:
             return laid_out("weighting", lambda: weighting_proposal(target))
         if sampling.plain or sampling.prune is not None:
             shrinking = sampling.leaves or LEAVES, PRUNE if sampling.prune is None else sampling.prune
-            trees = partial(tree_proposal, target.tables, target.sizes, target.order, *shrinking, deadline)
-            return laid_out((shrinking, seconds), lambda: target.completed(trees()))
-        leaves = sampling.leaves or self._leaves_for(sampling, deadline)
+            trees = partial(tree_proposal, target.tables, target.sizes, target.order, *shrinking, self._deadline)
+            return laid_out(shrinking, lambda: self._completed(trees()))
+        leaves = sampling.leaves or self._leaves_for(sampling)
         return laid_out(leaves, lambda: self.proposal(leaves))
 
-    def proposal(self, leaves: float, deadline: float = math.inf, bounding: bool = False) -> Proposal:
+    def proposal(self, leaves: float, bounding: bool = False) -> Proposal:
         target = self.target
 
         def build() -> Proposal:
             tables, beliefs = target.balanced if leaves < target.messages.max(initial=0) else (target.tables, {})
-            proposal = table_proposal(tables, target.sizes, target.order, beliefs, leaves, deadline, bounding)
-            return target.completed(proposal)
+            proposal = table_proposal(tables, target.sizes, target.order, beliefs, leaves, self._deadline, bounding)
+            return self._completed(proposal)
 
         return _possible(self._recall((leaves, bounding), build))
+
+    def _completed(self, proposal: Proposal) -> Proposal:
+        if proposal.hurried:  # It serves this question alone, and so does whatever is built from it.
+            self._memory = self._memory.copy()
+        return self.target.completed(proposal)
 
     def leaves_within(self, cells: float) -> float:
         """The largest limit on a message under which a proposal takes about so many cells; inf if all is exact."""
@@ -89,7 +96,7 @@ class Plan:
             leaves *= 2
         return leaves
 
-    def _leaves_for(self, sampling: Sampling, deadline: float) -> float:
+    def _leaves_for(self, sampling: Sampling) -> float:
         """Grow the limit while the draws that uneven weights waste are worth more than the next proposal."""
         cost = 1.0 + np.count_nonzero(self.target.sizes > 1)
         budget = expected_draws(sampling, cost) * cost / CELL_COST
@@ -99,25 +106,22 @@ class Plan:
         if self.leaves_within(min(2 * cells, ceiling)) == math.inf:
             return math.inf
         best = self.leaves_within(cells)
-        efficiency = self._efficiency(best, math.inf)
-        while 2 * cells <= ceiling:
+        efficiency = self._efficiency(best)
+        while 2 * cells <= ceiling and time.monotonic() < self._deadline:
             cells = min(GROWTH * cells, ceiling)
             # In a fixed time, the waste is a share of the budget. Otherwise it is what making it good would take.
             if cells > budget * (1 - efficiency) / (1 if timed else max(efficiency, 1e-9)):
                 break
             leaves = self.leaves_within(cells)
-            try:
-                found = self._efficiency(leaves, deadline)
-            except OutOfTime:
-                break
+            found = self._efficiency(leaves)
             # Pilots flatter a poor proposal, whose heaviest weights they miss, so a larger one need not quite match.
             if found >= efficiency / 2:
                 best, efficiency = leaves, found
         return best
 
-    def _efficiency(self, leaves: float, deadline: float) -> float:
+    def _efficiency(self, leaves: float) -> float:
         def measure() -> float:
-            proposal = self.proposal(leaves, deadline)
+            proposal = self.proposal(leaves)
             if proposal.exact:
                 return 1.0
             return float(pilot(Question(program_of(self.target, proposal)), PILOT_DRAWS).ess.min()) / PILOT_DRAWS
@@ -126,14 +130,17 @@ class Plan:
 
     def _recall(self, name: Hashable, build: Callable[[], Built]) -> Built:
         """Build something, unless it is among the latest that were built for this network."""
-        key, memory = (self._key, name), self._memory
-        built: Built = memory.pop(key, None) or build()
+        key = (self._key, name)
+        built: Built = self._memory.pop(key, None) or build()
+        memory = self._memory
         memory[key] = built
         cells = 0
         for age, (old, kept) in enumerate(reversed(memory.copy().items())):
-            cells += getattr(kept, "cells", 0)
-            if age >= _REMEMBERED or (age > 0 and cells > _REMEMBERED_CELLS):
+            own = getattr(kept, "cells", 0)
+            if age >= _REMEMBERED or cells + own > _REMEMBERED_CELLS:
                 memory.pop(old, None)
+            else:
+                cells += own
         return built
 
 

@@ -31,11 +31,8 @@ class Proposal(NamedTuple):
     terms: list[Potential]
     constant: float
     cells: float  # that building it went through
+    hurried: bool = False  # finished roughly, because the time for building had passed
 
     @property
     def exact(self) -> bool:
         return not self.terms and not any(draw.factors for draw in self.draws)
-
-
-class OutOfTime(Exception):
-    """A proposal was given up because the time for building it had passed."""

@@ -24,7 +24,7 @@ def tree_proposal(
     rank = {variable: place for place, variable in enumerate(order)}
     buckets: list[list[Tree]] = [[] for _ in range(len(order) + 1)]  # the last holds the constants
     terms: list[Potential] = []
-    draws, work = [], 0
+    draws, work, hurried = [], 0, False
 
     def file(tree: Tree) -> None:
         buckets[min((rank[variable] for variable in tree.scope), default=-1)].append(tree)
@@ -38,7 +38,7 @@ def tree_proposal(
     for place, variable in enumerate(order):
         progress("building probability trees", place / len(order))
         if time.monotonic() > deadline:
-            leaves = min(leaves, _HURRIED_LEAVES)
+            leaves, hurried = min(leaves, _HURRIED_LEAVES), True
         bucket = buckets[place] or [tree_of(Table((), np.zeros(())), sizes)]
         buckets[place] = []
         size = int(sizes[variable])
@@ -59,4 +59,4 @@ def tree_proposal(
         if message.leaves > leaves:
             message, changed = limited(message, leaves), True
         file(stand_in(true, message) if changed else message)
-    return Proposal(draws[::-1], terms, sum(float(tree.logs[0]) for tree in buckets[-1]), work)
+    return Proposal(draws[::-1], terms, sum(float(tree.logs[0]) for tree in buckets[-1]), work, hurried)

@@ -14,7 +14,7 @@ from mcl.networks.sampling.tallying import Cells, Question, job_for, mean_weight
 from mcl.numerics.answer import Answer, Run, Sampling
 from mcl.numerics.arrays import Bools, Floats, Ints
 from mcl.numerics.context import limits
-from mcl.numerics.estimates import UNSEEN, Tally, ratio
+from mcl.numerics.estimates import Tally
 from mcl.numerics.wide import SMALLEST, Wide
 
 _COMMON = 0.05  # an event with this share of a pilot is counted among the draws; a rarer one gets draws of its own
@@ -160,7 +160,7 @@ def _ratio(
             return Wide(0.0), Wide(0.0)
         means = mean_weights(tally, job.batch)
         value = Wide.from_log(min(constant + float(powers @ (np.log(means.mean) + tally.scale)), ceiling))
-        relative = np.hypot(means.stderr(0) / means.mean, ratio(UNSEEN, tally.ess))
+        relative = np.hypot(means.stderr(0) / means.mean, tally.unseen)
         return value, value * float(np.linalg.norm(powers * relative))
 
     tally = tally_until(job, sampling, lambda tally: float(estimate(tally)[1].floats()), started)

@@ -11,19 +11,20 @@ x, and a region that is never drawn is an error that no sample can show. Overrat
 import math
 import time
 from collections.abc import Mapping, Sequence
+from itertools import repeat
 
 import numpy as np
 
-from mcl.networks.sampling.proposal import Draw, OutOfTime, Potential, Proposal
+from mcl.networks.sampling.proposal import Draw, Potential, Proposal
 from mcl.networks.sampling.tables import Table, log_sum, multiplied, reciprocal, relative, shares, table_of
 from mcl.numerics.arrays import Floats, Ints
 from mcl.numerics.context import limits, progress
 from mcl.numerics.estimates import ratio
 
-_BREADTH = 0.6  # a power of the beliefs: a context that they overlook must not be starved of draws
+_BREADTH = 0.5  # a power of the beliefs: a context that they overlook must not be starved of draws
 _CAUTION = 0.8  # 0 passes on plain means, and 1 the norms of Hölder's inequality
 _MOST_POWER = 3.0
-_CONTEXTS = 128  # in which the strength of a link is measured
+_CONTEXTS = 256  # in which the strength of a link is measured
 _SLAB_CELLS = 1 << 18
 _SPLIT_COST = 3  # of a cell of a table that is split, beside a cell of a product
 
@@ -39,13 +40,13 @@ def table_proposal(
 ) -> Proposal:
     """A proposal for the product of tables and beliefs, in which no product makes a message of over `leaves` cells.
 
-    With `bounding`, no weight exceeds exp(constant).
+    Past the deadline, interactions are left out altogether. With `bounding`, no weight exceeds exp(constant).
     """
     rank = {variable: place for place, variable in enumerate(order)}
     counts = sizes.tolist()
     buckets: list[list[Table]] = [[] for _ in range(len(order) + 1)]  # the last holds the constants
     terms: list[Potential] = []
-    draws, work = [], 0
+    draws, work, hurried = [], 0, False
 
     def scope_of(parts: Sequence[Table]) -> list[int]:
         return sorted({variable for part in parts for variable in part.scope}, key=rank.__getitem__)
@@ -57,41 +58,49 @@ def table_proposal(
         file(table)
     for place, variable in enumerate(order):
         progress("building the proposal", place / len(order))
-        if time.monotonic() > deadline:
-            raise OutOfTime
+        if beliefs and time.monotonic() > deadline:
+            leaves, hurried = 1, True
         own = Table((variable,), beliefs[variable] if variable in beliefs else np.zeros(counts[variable]))
         bucket, buckets[place] = buckets[place], []
         scope = scope_of([own, *bucket])
         cells = math.prod(counts[other] for other in scope)
-        if cells <= max([leaves * counts[variable], *(table.logs.size for table in bucket)]):
-            work += cells
-            limits().check("cells", work, "this proposal", "lower leaves=")
+        fits = cells <= max([leaves * counts[variable], *(table.logs.size for table in bucket)])
+        work += cells if fits else _SPLIT_COST * sum(table.logs.size for table in bucket) + int(leaves) * own.logs.size
+        limits().check("cells", work, "this proposal", "lower leaves=")
+        if fits:
             rows, total = shares(multiplied([own, *bucket], scope).logs)
             draws.append(Draw(variable, tuple(scope[1:]), rows))
             file(Table(tuple(scope[1:]), total))
             continue
+
         wholes = [multiplied(group, scope_of(group)) for group in _nested(bucket)]
-        links, factors = [_Link(table, beliefs) for table in wholes], []
-        for table, link, power in zip(wholes, links, _powers(links), strict=True):
-            raised = multiplied([own, Table(table.scope, power * table.logs)], table.scope)
-            total = log_sum(raised.logs) / power
-            file(Table(table.scope[1:], total))
-            factors.append(Table(table.scope, table.logs + reciprocal(total)))
-            link.divide_by(total)
-        kept = _thin(links, counts, leaves)
-        thinned = [
-            _largest(factor, kept) if bounding else link.averaged(own)
-            for factor, link in zip(factors, links, strict=True)
+        links = [] if hurried else [_Link(table, beliefs) for table in wholes]
+        norms = [_norm(table, own, power) for table, power in zip(wholes, _powers(links) or repeat(1.0), strict=False)]
+        factors = [
+            Table(table.scope, table.logs + reciprocal(norm.logs)) for table, norm in zip(wholes, norms, strict=True)
         ]
-        interaction = multiplied([own, *thinned], scope_of(thinned))
-        work += interaction.logs.size + _SPLIT_COST * sum(factor.logs.size for factor in factors)
-        limits().check("cells", work, "this proposal", "lower leaves=")
-        message = Table(interaction.scope[1:], log_sum(interaction.logs))
-        file(message)
-        terms.append(Table(message.scope, reciprocal(message.logs)))
+        for norm in norms:
+            file(norm)
+        if links:
+            for link, norm in zip(links, norms, strict=True):
+                link.divide_by(norm.logs)
+            kept = _thin(links, counts, leaves)
+            thinned = (
+                [_largest(factor, kept) for factor in factors] if bounding else [link.averaged(own) for link in links]
+            )
+            interaction = multiplied([own, *thinned], scope_of(thinned))
+            message = Table(interaction.scope[1:], log_sum(interaction.logs))
+            file(message)
+            terms.append(Table(message.scope, reciprocal(message.logs)))
         factors[-1] = multiplied([own, factors[-1]], factors[-1].scope)
         draws.append(Draw(variable, tuple(scope[1:]), factors=tuple(factors)))
-    return Proposal(draws[::-1], terms, sum(float(table.logs) for table in buckets[-1]), work)
+    return Proposal(draws[::-1], terms, sum(float(table.logs) for table in buckets[-1]), work, hurried)
+
+
+def _norm(table: Table, own: Table, power: float) -> Table:
+    """The table's norm over its first variable, whose states weigh as `own` says."""
+    raised = multiplied([own, Table(table.scope, power * table.logs)], table.scope)
+    return Table(table.scope[1:], log_sum(raised.logs) / power)
 
 
 def _nested(bucket: Sequence[Table]) -> list[list[Table]]:

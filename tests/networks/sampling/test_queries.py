@@ -215,6 +215,25 @@ def test_stopping_by_error_and_by_seconds(monkeypatch):
     assert next(ticks) < 40
 
 
+@pytest.mark.parametrize("plain", [True, False])
+def test_a_proposal_finished_in_a_hurry_is_valid_and_is_not_remembered(plain, monkeypatch):
+    network = Network(lattice(6))
+    evidence, sampling = (
+        signs_seen(network),
+        Sampling("antithetic", 1, 4000, plain=plain, leaves=20, prune=0 if plain else None),
+    )
+    with monkeypatch.context() as patch:
+        clock = itertools.chain([0] * 10, itertools.repeat(8))
+        patch.setattr(time, "monotonic", lambda: next(clock))
+        hurried = posteriors(network, evidence, sampling._replace(seconds=10))
+    assert_close(hurried, inference.posteriors(network, evidence))
+    assert (
+        hurried.run
+        != posteriors(network, evidence, sampling).run
+        == posteriors(Network(lattice(6)), evidence, sampling).run
+    )
+
+
 def test_a_sample_past_the_limit_is_refused():
     for sampling in (Sampling("sample", 1, 10**400), Sampling("sample", 1, error=1e-300)):
         with pytest.raises(LimitError, match="operations"):
