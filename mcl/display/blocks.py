@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from mcl.display.digits import counted
 from mcl.numerics.arrays import Ints
 from mcl.numerics.labels import Picked
 
@@ -59,5 +60,4 @@ def with_gap(table: Table, positions: Ints) -> Table:
 
 
 def hidden(count: int, noun: str, detail: str = "") -> list[Block]:
-    plural = "" if count == 1 else "es" if noun.endswith("s") else "s"
-    return [Line(f"… {count:,} more {noun}{plural}{detail}", "aside")] if count > 0 else []
+    return [Line(f"… {counted(count, 'more ' + noun)}{detail}", "aside")] if count > 0 else []

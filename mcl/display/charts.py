@@ -11,7 +11,7 @@ import numpy as np
 
 from mcl.chains.states import States
 from mcl.display.digits import counted
-from mcl.display.number_tables import value_name
+from mcl.display.number_tables import decimal_text, value_name
 from mcl.errors import MclError
 from mcl.numerics.arrays import Bools, Floats
 from mcl.results import Axis, Plot, Result
@@ -42,6 +42,7 @@ class Chart(NamedTuple):
     title: str = ""
     log: str = ""
     notes: tuple[str, ...] = ()
+    texts: Sequence[str] = ()  # of bars: each value as a table would show it
 
 
 def charts_of(plot: Plot) -> list[Chart]:
@@ -113,7 +114,8 @@ def _numbers(result: Result) -> Chart:
         )
         for place in np.ndindex(*(len(other.labels) for other in others))
     ]
-    return Chart("bars" if is_bars else "lines", axis.name, name, curves, labels, limit=result.limit)
+    texts = [decimal_text(result, place) for place in np.ndindex(result.value.shape)] if is_bars else []
+    return Chart("bars" if is_bars else "lines", axis.name, name, curves, labels, limit=result.limit, texts=texts)
 
 
 def _along(axes: list[Axis]) -> int | None:

@@ -19,6 +19,9 @@ _DRAW = """
 import sys, pygraphviz
 graph = pygraphviz.AGraph(string=sys.stdin.buffer.read().decode())
 graph.graph_attr.update(pad="0.2", size="40,40", **({"dpi": "110"} if sys.argv[1] == "png" else {}))
+if sys.argv[2] == "neato":
+    graph.graph_attr.update(overlap="scale")
+    graph.edge_attr.update(len="2.2")
 sys.stdout.buffer.write(graph.draw(format=sys.argv[1], prog=sys.argv[2]))
 """
 

@@ -92,6 +92,7 @@ def _curves(axes: Axes, chart: Chart) -> None:
             axes.plot(np.cos(turn), np.sin(turn), color=_GREY, linewidth=0.8, linestyle="--")
             axes.plot(x, y, "o")
             axes.set_aspect("equal")
+            axes.locator_params(nbins=5)
         else:
             is_sparse = len(x) <= 60 and chart.style == "lines"
             steps = "steps-post" if chart.style == "steps" else "default"
@@ -108,7 +109,7 @@ def _curves(axes: Axes, chart: Chart) -> None:
     ):
         axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     if chart.style == "steps" and not chart.log and (np.nan_to_num(chart.curves[0].y) % 1 == 0).all():
-        axes.yaxis.set_major_locator(MaxNLocator("auto", integer=True))
+        axes.yaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     if chart.limit is not None:
         legend.append((axes.axhline(chart.limit, color=_GREY, linestyle="--", linewidth=1), "limit"))
     if legend:

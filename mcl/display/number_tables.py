@@ -29,7 +29,7 @@ def _entry(result: Result, field: str, place: Place) -> Any:
     return None if found is None else np.asarray(found).item(*place)
 
 
-def _decimal(result: Result, place: Place) -> str:
+def decimal_text(result: Result, place: Place) -> str:
     value, log, stderr, exact = (_entry(result, name, place) for name in ("value", "log", "stderr", "exact"))
     if stderr is not None:
         return " ± ".join(filter(None, estimate_text(value, stderr, log)))
@@ -56,7 +56,7 @@ def _companion(result: Result, field: str, place: Place) -> str:
 
 
 def _single(result: Result, room: Room) -> list[Block]:
-    if not (text := _decimal(result, ())):
+    if not (text := decimal_text(result, ())):
         return [Line("no value")]
     if result.exact is not None and (fraction := exact_text(_entry(result, "exact", ()), room.digits * 25)) != text:
         is_equal = not text.startswith(">") and Decimal(text) == _entry(result, "exact", ())
@@ -93,7 +93,7 @@ def _listed(result: Result, room: Room) -> list[Block]:
     columns = [(axis.name, labels_at(axis.labels, index)) for axis, index in zip(result.axes, indices, strict=True)]
     if result.exact is not None:
         columns.append(("exact", [exact_text(result.exact[place], room.digits) for place in places]))
-    columns.append((value_name(result), [_decimal(result, place) for place in places]))
+    columns.append((value_name(result), [decimal_text(result, place) for place in places]))
     columns += [(name, [_companion(result, field, at) for at in places]) for field, name in _companions(result)]
     table = Table(
         [name for name, _ in columns],
@@ -162,7 +162,7 @@ def _matrices(result: Result, room: Room) -> list[Block]:
         return table if rows_by_size else with_gap(table, rows)
 
     def value(place: Place) -> str:
-        return _decimal(result, place) if result.exact is None else exact_text(result.exact[place], room.digits)
+        return decimal_text(result, place) if result.exact is None else exact_text(result.exact[place], room.digits)
 
     blocks: list[Block] = [matrix(value)]
     for field, name in _companions(result):

@@ -9,7 +9,7 @@ import numpy as np
 
 from mcl.display.charts import Chart, Curve, charts_of, heat_range, is_shared_scale, pooled, thinned
 from mcl.display.diagrams import diagram_lines
-from mcl.display.digits import estimate_text, number_text
+from mcl.display.digits import number_text
 from mcl.display.terminal import bar, left, paint, printable, right, shortened, width_of
 from mcl.numerics.arrays import Floats
 from mcl.results import Plot
@@ -38,9 +38,7 @@ def _name(text: str) -> str:
 
 def _bars(chart: Chart, width: int, colour: bool, fancy: bool) -> list[str]:
     (curve,), names = chart.curves, [_name(label) for label in chart.x_labels or []]
-    texts = [number_text(value) for value in curve.y.tolist()]
-    if curve.error is not None:
-        texts = [" ± ".join(estimate_text(*pair)) for pair in zip(curve.y.tolist(), curve.error.tolist(), strict=True)]
+    texts = chart.texts
     margin = max(map(width_of, names))
     room = max(10, width - margin - max(map(len, texts)) - 3)
     sizes = np.nan_to_num(np.log10(curve.y) - np.log10(np.nanmin(curve.y)) + 1 if chart.log else np.abs(curve.y))

@@ -151,8 +151,6 @@ def _options(arguments: Sequence[str] | None) -> argparse.Namespace:
     options = parser.parse_intermixed_args(arguments)
     if options.check and options.interactive:
         parser.error("--check answers nothing, so it cannot go with -i")
-    if options.interactive and not sys.stdin.isatty():
-        parser.error("-i needs a terminal on standard input")
     return options
 
 

@@ -1,5 +1,6 @@
 """The prompt. It appears at once, while numpy and the evaluator load behind it."""
 
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -38,7 +39,11 @@ class _Repl(Completer):
         self._beginnings = new_session, console, session
         self._console = console
         self._loader = threading.Thread(target=import_module, args=("mcl.shell.commands",))
-        self._prompt: PromptSession[str] = PromptSession(
+
+    @cached_property
+    def _prompt(self) -> PromptSession[str]:
+        console = self._console
+        prompt: PromptSession[str] = PromptSession(
             [("bold", "mcl> ")],
             multiline=True,
             prompt_continuation=[("ansibrightblack", "...  ")],
@@ -50,7 +55,8 @@ class _Repl(Completer):
             color_depth=None if console.out.colour else ColorDepth.MONOCHROME,
             reserve_space_for_menu=6,
         )
-        self._prompt.app.after_render += lambda _: self._start_loading()
+        prompt.app.after_render += lambda _: self._start_loading()
+        return prompt
 
     def _start_loading(self) -> None:
         if self._loader.ident is None:
@@ -67,9 +73,10 @@ class _Repl(Completer):
 
     def run(self) -> None:
         self._console.err.write(f"{paint('mcl', 'bold', self._console.err.colour)}: {_GREETING}\n")
+        has_editor = self._console.out.can_redraw and sys.stdin.isatty()
         while True:
             try:
-                entry = self._prompt.prompt() if self._console.out.can_redraw else self._read_plainly()
+                entry = self._prompt.prompt() if has_editor else self._read_plainly()
                 self._bench.enter(entry)
             except KeyboardInterrupt:
                 continue
@@ -77,7 +84,7 @@ class _Repl(Completer):
                 return
 
     def _read_plainly(self) -> str:
-        """With no editor: on a dumb terminal, or when the output goes to a file."""
+        """With no editor: on a dumb terminal, or when the input or the output is a pipe."""
         lines = list[str]()
         while not lines or self._bench.needs_more("\n".join(lines)):
             self._console.err.write("...  " if lines else "mcl> ")

@@ -85,6 +85,12 @@ def test_points_with_no_place_are_counted():
     assert "1 point left out" in "".join(drawn(SUBJECTS["frequency"], "y"))
 
 
+def test_bars_show_no_false_zero_or_one():
+    text = "".join(drawn(Result("distribution", np.array([0.0, 1, 0]), (TARGET,), log=np.array([-1000, 0, -np.inf]))))
+    assert "5.07596e-435" in text
+    assert ">0.999999999" in text
+
+
 def test_thinning_keeps_a_spike():
     y = np.zeros(100_000)
     y[54_321] = 1

@@ -65,6 +65,11 @@ def test_a_limit_is_applied(run):
     assert "limit of 100" in err
 
 
+def test_the_repl_reads_a_pipe_and_outlives_errors(run):
+    status, out, err = run("-i", "-c", COIN, piped=b"oops\n(p +\n1)\n:models\n")
+    assert (status, out.split()[:2], err.count("error:")) == (0, ["1.25", "coin"], 1)
+
+
 def test_other_formats(run):
     assert run("--format", "csv", "-c", COIN + "prob h -> * in 1")[1].split()[1:] == ["h,0.25,coin", "t,0.75,coin"]
     assert "| t | 0.75 |" in run("--format", "markdown", "-c", COIN + "prob h -> * in 1")[1]
@@ -72,7 +77,16 @@ def test_other_formats(run):
 
 @pytest.mark.parametrize(
     "arguments",
-    ["--format xml", "-D p", "--limit state=5", "--limit states=nan", "--threads 0", "absent.mcl", "-i", "--what"],
+    [
+        "--format xml",
+        "-D p",
+        "--limit state=5",
+        "--limit states=nan",
+        "--threads 0",
+        "absent.mcl",
+        "-i --check",
+        "--what",
+    ],
 )
 def test_bad_usage(run, arguments):
     assert run(*arguments.split())[:2] == (2, "")
