@@ -12,7 +12,7 @@ from mcl.errors import MclError
 from mcl.evaluator import scalars
 from mcl.evaluator.asking import Asking
 from mcl.evaluator.chain_models import names_of, stationary_start
-from mcl.evaluator.distributions import distribution
+from mcl.evaluator.distributions import distribution, is_start_word
 from mcl.evaluator.expressions import checked, evaluate
 from mcl.evaluator.frames import Frame
 from mcl.evaluator.outcomes import plain
@@ -56,7 +56,7 @@ class ChainAsking(Asking):
                 else f"from {self.chain.states[0]}"
             )
             raise MclError(f"{self.title} has no start, and this query gives none", f'write one, as in "{example}"')
-        if tree.is_word(syntax, "stationary") if syntax else self.names.starts_stationary:
+        if is_start_word(syntax, "stationary", self.whole) if syntax else self.names.starts_stationary:
             return stationary_start(self.chain)
         weights = distribution(syntax, self.whole) if syntax else self.names.start
         if weights is not None:

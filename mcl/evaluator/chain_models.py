@@ -10,7 +10,7 @@ from mcl.chains.rows import Rows
 from mcl.chains.states import States
 from mcl.errors import MclError, listing
 from mcl.evaluator.conditions import condition
-from mcl.evaluator.distributions import Weights, distribution, reward
+from mcl.evaluator.distributions import Weights, distribution, is_start_word, reward
 from mcl.evaluator.drafts import OPTIONS, drafter
 from mcl.evaluator.expressions import evaluate
 from mcl.evaluator.frames import CODE, Frame, Label, ModelNames, encode, indices_of
@@ -107,7 +107,7 @@ def build_chain(syntax: tree.Chain, env: Env) -> Chain:
         rebuild_exactly=rebuild_exactly,
     )
     try:
-        names.starts_stationary = block.start is not None and tree.is_word(block.start, "stationary")
+        names.starts_stationary = block.start is not None and is_start_word(block.start, "stationary", whole)
         if block.start is None:
             names.start = _start_as_written(draft.start if draft else None, names.states)
         elif names.start is None and not names.starts_stationary:

@@ -18,7 +18,7 @@ from mcl.evaluator.sets import members, not_a_state
 from mcl.evaluator.values import NUMBERS, Value, described, shown
 from mcl.evaluator.vectors import as_numbers, gather, item, merged, varies, vector_of
 from mcl.numerics.arrays import Array, Ints
-from mcl.numerics.context import limits
+from mcl.numerics.context import limits, note
 from mcl.numerics.rationals import ROOM
 from mcl.numerics.wide import Wide, as_floats, sum_by
 from mcl.results import Result
@@ -84,13 +84,20 @@ def _weights_in(value: Value, frame: Frame) -> Weights | None:
     return Weights(codes, vector_of([scalars.number(plain(part)) for part in value]))
 
 
+def is_start_word(expression: tree.Expression, word: str, frame: Frame) -> bool:
+    """Whether a start is the word `uniform` or `stationary`, which wins over a state of that name."""
+    if (found := tree.is_word(expression, word)) and frame.model and (word in frame.model or frame.env.has(word)):
+        note(f'{word} is read as the {word} distribution; for your own name, write "{word}" in quotes', expression.span)
+    return found
+
+
 def distribution(expression: tree.Expression, frame: Frame, partial_states: bool = False) -> Weights | None:
     """A state or a distribution; None if the expression is a set instead. `stationary` is the caller's to handle."""
     assert frame.model
     states = frame.model.states
     try:
         match expression := tree.ungrouped(expression):
-            case tree.Name(text="uniform", quoted=False):
+            case tree.Name() if is_start_word(expression, "uniform", frame):
                 codes = _every_code(frame)
                 return Weights(codes, Fraction(1, len(codes)))
             case tree.Update() if partial_states or len(expression.changes) == len(states.variables):

@@ -123,7 +123,7 @@ def _square(value: Value, syntax: tree.Expression) -> Drafter:
     elif isinstance(value, list) and value and all(isinstance(row, list) for row in value):
         for number, row in enumerate(value, 1):
             if len(row) != len(value):
-                message = f"row {number} has {len(row)} {'entry' if len(row) == 1 else 'entries'}, but the matrix has {len(value)} rows"
+                message = f"row {number} has length {len(row)}, but the matrix has {len(value)} rows"
                 raise find_decimal_comma(syntax.span) or MclError(message, "a chain's matrix is square")
         states = States.of(range(1, len(value) + 1))
         entries = vector_of([scalars.number(plain(entry)) for row in value for entry in row])
@@ -132,9 +132,7 @@ def _square(value: Value, syntax: tree.Expression) -> Drafter:
         raise MclError(f"expected a square matrix, but this is {described(value)}", way_out)
     size = len(states)
     for place in np.flatnonzero(compare("<", entries, 0) | compare("==", entries, scalars.INFINITY))[:1].tolist():
-        raise MclError(
-            f"row {place // size + 1}, column {place % size + 1} holds {shown(item(entries, place))}, which is not a probability"
-        )
+        raise MclError(f"row {place // size + 1}, column {place % size + 1} cannot hold {shown(item(entries, place))}")
     kept = np.flatnonzero(compare(">", entries, 0))
     positive = gather(entries, kept)
     return lambda exact: Draft(

@@ -20,7 +20,7 @@ from mcl.syntax import tree
 
 
 class Mention(NamedTuple):
-    """A node or a state, by its text. A bare word that is a constant too keeps both readings until a network decides."""
+    """A node or a state, by its text. A bare word that is a constant too keeps both readings for now."""
 
     text: str
     span: Span | None
@@ -73,7 +73,7 @@ def _of_value(value: Value, span: Span | None) -> Mention:
 
 
 def claims_of(findings: Sequence[tree.Finding], frame: Frame) -> list[Claim]:
-    claims = []
+    claims: list[Claim] = []
     for finding in findings:
         if finding.value is None:
             claims += named_evidence(finding.subject, frame)

@@ -79,7 +79,7 @@ def explore(starts: Array, successors: Successors, product: int, title: str) -> 
 
 
 def _follow_pattern(trail: list[Array], successors: Successors, seen: _Seen, product: int, title: str) -> Array:
-    """Repeat the last levels along the shifts that took their lowest and highest codes there, twice as far each time."""
+    """Repeat the last levels along the shifts of their lowest and highest codes, twice as far each time."""
     frontier = trail[-1]
     patterns = {pattern for end in (0, -1) if (pattern := _pattern([int(level[end]) for level in trail]))}
     first, last = 1, 16

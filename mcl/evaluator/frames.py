@@ -16,7 +16,7 @@ CODE = "#code"
 
 
 class Label:
-    """A named set. `holds(state, frame)` tests a state, or the frame's own if None. `state` is set if it names just one."""
+    """A named set, or one `state`. `holds(state, frame)` tests a state, or the frame's own if that is None."""
 
     def __init__(self, holds: "Callable[[Value, Frame], Value]", state: Value = MISSING) -> None:
         self.holds, self.state = holds, state

@@ -144,7 +144,7 @@ def entry(container: Value, key: Value) -> Value:
         raise MclError(f"{described(container)} cannot be indexed")
     position, count = scalars.integer(key), container.count if isinstance(container, Range) else len(container)
     if not 0 <= position < count:
-        raise MclError(f"there is no item {shown(position)} among {count}", "positions count from 0")
+        raise MclError(f"there is no item {shown(position)}", f"this has {count} items, and positions count from 0")
     if isinstance(container, np.ndarray):
         return from_python(container[position : position + 1].tolist()[0])
     return (

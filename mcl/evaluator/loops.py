@@ -72,7 +72,9 @@ class _VariesError(Exception):
     """A comprehension's loops or condition depend on the situation."""
 
 
-def single_turns(loops: Sequence[tree.Definition], test: tree.Expression | None, frame: Frame) -> Iterator[Frame]:
+def single_turns(
+    loops: Sequence[tree.Definition], test: tree.Expression | None, frame: Frame, outer: int = 1
+) -> Iterator[Frame]:
     """A frame for each turn of loops that are the same in every situation."""
     if not loops:
         if varies(holds := test is None or conditions.condition(test, frame)):
@@ -84,21 +86,21 @@ def single_turns(loops: Sequence[tree.Definition], test: tree.Expression | None,
         raise _VariesError
     try:
         values = items_of(span)
+        limits().check("items", outer * len(values), "this loop")
     except MclError as fault:
         raise fault.at(loops[0].value.span) from None
     for turn, value in enumerate(values):
         if turn % 1024 == 1023:
             progress("evaluating a loop", turn / len(values))
-        yield from single_turns(loops[1:], test, frame.subset(None, {loops[0].name.text: value}))
+        yield from single_turns(loops[1:], test, frame.subset(None, {loops[0].name.text: value}), outer * len(values))
 
 
 def comprehension(expression: tree.Comprehension, frame: Frame) -> Value:
     try:
-        values = []
-        for turn in single_turns(expression.loops, expression.condition, frame):
-            values.append(expressions.evaluate(expression.item, turn))
-            limits().check("items", len(values), "this list")
-        return values
+        return [
+            expressions.evaluate(expression.item, turn)
+            for turn in single_turns(expression.loops, expression.condition, frame)
+        ]
     except _VariesError:
         turns, origins = unrolled(expression.loops, expression.condition, frame)
     assert origins is not None

@@ -116,7 +116,7 @@ def compile_node(node: DeclaredNode, nodes: Mapping[str, DeclaredNode], env: Env
 
 def assemble(nodes: Mapping[str, DeclaredNode], env: Env) -> Network:
     def compiled(node: DeclaredNode) -> Node:
-        progress("compiling nodes")
+        progress("building nodes")
         return compile_node(node, nodes, env)
 
     built = each_checked(compiled, nodes.values(), env)

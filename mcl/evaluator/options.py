@@ -14,6 +14,14 @@ from mcl.numerics.labels import label_of
 from mcl.syntax import tree
 
 Converted = TypeVar("Converted")
+_NEEDS = {
+    "top=": "it cuts an answer that has an entry for each state",
+    "group=": "it adds up a distribution over the states",
+    "jump=": "it goes with damping=",
+    "discount_factor=": 'it applies to a sum, over "during", "until" or for ever',
+    "discount_rate=": 'it applies to a sum, over "during", "until" or for ever',
+    "steps=": 'the list after "using" gives the length',
+}
 
 
 class Options:
@@ -77,7 +85,7 @@ class Options:
                 if sampling and self.owner not in ("simulate", "frequency")
                 else None
             )
-            raise MclError(f'"{clause.word}" does not apply to this {self.owner}', way_out, clause.span)
+            raise MclError(f'"{clause.word}" does not apply here', way_out or _NEEDS.get(clause.word), clause.span)
 
 
 def text_of(syntax: tree.Expression, frame: Frame) -> str:
@@ -105,10 +113,8 @@ def _unknown(clause: tree.Clause, known: Collection[str], owner: str) -> MclErro
     if longer:
         way_out: str | None = f"did you mean {listing(longer, last='or')}?"
     else:
-        way_out = did_you_mean(name, [word[:-1] for word in options])
-        way_out = way_out or (f"its options are {listing(options, 20)}" if options else None)
-        if "|" in known:
-            way_out = (
-                f"if {clause.span.text} is a finding, put a comma or | before it; {way_out or 'it has no options'}"
-            )
+        close = did_you_mean(name, [word[:-1] for word in options if word[0] == name[0].casefold()])
+        way_out = close or (f"its options are {listing(options, 20)}" if options else None)
+        if "|" in known and not close:
+            way_out = f"if {clause.span.text} is a finding, put a comma or | before it"
     return MclError(f"{owner} has no option {name}", way_out, clause.span)

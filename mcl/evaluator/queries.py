@@ -44,7 +44,10 @@ def answer(query: tree.Query, frame: Frame) -> Result:
     except MclError as fault:
         if lacking := [test for test in tests if not test(model) and any(map(test, candidates))]:
             others = [other.name for other in reversed(candidates) if any(test(other) for test in lacking)]
-            fault.help = f'the query went to {model.name}, the latest {kind} with any of its names; for {listing(others, last="or")}, add "on {others[0]}"'
+            fault.help = (
+                f"the query went to {model.name}, the latest {kind} with any of its names; "
+                f'for {listing(others, last="or")}, add "on {others[0]}"'
+            )
         raise
 
 

@@ -306,12 +306,14 @@ class Compiler:
 
     def _outside(self, state: Value, where: str, syntax: tree.Expression) -> MclError:
         single = isinstance(state, (*NUMBERS, str, tuple))
-        message = f"{where}{', ' * bool(where)}the target is {shown(state) if single else described(state)}, which is not a state of {self.model.title}"
+        target = f"the target is {shown(state) if single else described(state)}"
+        message = f"{where}{', ' * bool(where)}{target}, which is not a state of {self.model.title}"
         variables = self.outcomes.variables
         if isinstance(state, str) or not self.is_chain:
             way_out = did_you_mean(shown(state), self.outcomes) or f"its states are {values_text(variables[0].values)}"
         elif len(variables) > 1 and not (isinstance(state, tuple) and len(state) == len(variables)):
-            way_out = f"write all of ({', '.join(v.name or '_' for v in variables)}), or ({variables[0].name} = …) to change one"
+            form = ", ".join(variable.name or "_" for variable in variables)
+            way_out = f"write all of ({form}), or ({variables[0].name} = …) to change one"
         else:
             way_out = 'guard the branch with "when", clip it with min or max, or make that state absorbing'
         return MclError(message, way_out, syntax.span)
@@ -340,7 +342,8 @@ class Compiler:
         rules = sorted(feeding, key=lambda rule: rule.span.start)
         message = f"the probabilities {where} total {shown(scalars.inexact(total).normalize())}, not 1"
         if total < 1:
-            way_out = f'write "rest" for one of them to take the remaining {shown(scalars.inexact(1 - total).normalize())} too'
+            missing = shown(scalars.inexact(1 - total).normalize())
+            way_out = f'write "rest" for one of them to take the remaining {missing} too'
         else:
             way_out = (
                 'rules add up; "else" or "when" keeps them apart' if len(rules) > 1 else 'write "rest" for one of them'

@@ -83,5 +83,5 @@ def _listed(parts: list[Value]) -> States:
         if not isinstance(value, (*NUMBERS, str, tuple)):
             raise MclError(f"a state is a name or a number, not {described(value)}")
     if not values:
-        raise MclError("there are no states here: this is empty")
+        raise MclError("this is empty, so it gives no states")
     return States.of(values)

@@ -24,7 +24,7 @@ class Table:
 
     __slots__ = ("codes", "values")
 
-    def __init__(self, values: Sequence[Value], codes: Ints) -> None:
+    def __init__(self, values: Sequence[Value] | Array, codes: Ints) -> None:
         self.values, self.codes = values, codes
 
     def __len__(self) -> int:
@@ -72,7 +72,7 @@ def expanded(value: Value, size: int) -> list[Value]:
     return [table.values[code] for code in table.codes.tolist()]
 
 
-def vector_of(values: Sequence[Value], codes: Ints | None = None) -> Value:
+def vector_of(values: Sequence[Value] | Array, codes: Ints | None = None) -> Value:
     """The fastest kind of vector that holds `values[codes]`."""
     kinds = set(map(type, values))
     vector: Value
@@ -199,7 +199,7 @@ def as_numbers(value: Value, size: int, exact: bool = False) -> Numbers:
                 f"{shown(rounded[0])} is irrational or already rounded, so there is no exact answer",
                 'leave out "exact", or write the number as a fraction',
             )
-        return np.array(list(map(Fraction, numbers)), dtype=object)[table.codes]
+        return np.array([Fraction(number) for number in numbers], dtype=object)[table.codes]
     decimals = list(map(scalars.inexact, numbers))
     if all(abs(number.adjusted()) < 300 for number in decimals):
         return np.array(list(map(float, decimals)))[table.codes]

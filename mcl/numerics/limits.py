@@ -14,14 +14,14 @@ def _limit(default: float, counts: str) -> Any:
 class Limits:
     """The most that one statement may ask for."""
 
-    states: int = _limit(50_000_000, "states of a chain or a node")
-    transitions: int = _limit(500_000_000, "transitions of a chain")
+    states: int = _limit(50_000_000, "states")
+    transitions: int = _limit(500_000_000, "transitions")
     cells: int = _limit(200_000_000, "table cells held at once")
     fill: int = _limit(800_000_000, "entries in the factors of a chain")
     operations: int = _limit(10**13, "arithmetic operations")
     result: int = _limit(100_000_000, "values in a result")
     items: int = _limit(2_000_000, "items in a list, loop or sweep")
-    digits: int = _limit(200_000, "digits in an exact number")
+    digits: int = _limit(200_000, "digits")
     nesting: int = _limit(60, "levels of nesting")
     includes: int = _limit(1000, "included files")
     file_bytes: int = _limit(4_000_000_000, "bytes in a file, unzipped")

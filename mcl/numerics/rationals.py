@@ -96,8 +96,8 @@ class Rationals:
     def where(self, chosen: Array, other: "Rationals") -> "Rationals":
         """These numbers where chosen, and the others elsewhere."""
         mine, theirs, bottom = self.aligned(other)
-        mine, theirs = _roomy(max(_size(mine), _size(theirs)), mine, theirs)
-        return Rationals(np.where(chosen, mine, theirs), bottom)
+        kind = np.int64 if max(_size(mine), _size(theirs)) < ROOM else object
+        return Rationals(np.where(chosen, np.asarray(mine, dtype=kind), np.asarray(theirs, dtype=kind)), bottom)
 
     def totals(self, groups: Ints, count: int) -> "Rationals":
         """The sum in each group. The bottom is shared."""

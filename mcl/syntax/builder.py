@@ -126,7 +126,7 @@ class Builder:
     def overridden(self, parts: Parts) -> tree.Overridden:
         value, overrides = parts[0], _nodes(parts[1:])
         if isinstance(value, tree.Overridden):
-            value, overrides = value.value, value.overrides + overrides
+            return tree.Overridden(_span(parts), value.value, value.overrides + overrides)
         return tree.Overridden(_span(parts), value, overrides)
 
     # ---- Queries

@@ -1,7 +1,7 @@
 """Syntax errors, in the user's words and never in the grammar's."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from mcl.errors import MclError, Source, Span, did_you_mean, listing
 from mcl.syntax.names import KEYWORDS
@@ -23,7 +23,27 @@ _INSTEAD = {
     "\\": "a line goes on by itself after a comma, an arrow or an operator",
     ".": "a number has a digit after its point, a range has two dots, and a file name goes in quotes",
 }
-_WORTH_NAMING = ("->", "=", ":", ",", "{", ")", "]", "}", "to", "in", "else", "at", "reached")
+_WORTH_NAMING = ("->", "=", ":", ",", "{", ")", "]", "}", "to", "else", "at", "reached")
+_CLAUSE_WORDS = ("within", "first", "avoiding", "from", "during", "until", "using", "given", "longrun", "with")
+_DECLARING = ("let", "label", "reward", "evidence", ",")
+_METHOD_WORDS = ("exact", "sample", "antithetic", "weighting")
+# What other tools call things.
+_SYNONYMS = {
+    **dict.fromkeys(
+        ("importance", "sampling", "sampled", "montecarlo", "mc", "approximate", "gibbs", "mcmc"), "sample"
+    ),
+    **dict.fromkeys(("likelihood", "lw"), "weighting"),
+    **dict.fromkeys(("rational", "fraction", "fractions"), "exact"),
+    **dict.fromkeys(("steady", "steadystate", "equilibrium", "pagerank"), "stationary"),
+    **dict.fromkeys(("probability", "pr"), "prob"),
+    **dict.fromkeys(("marginal", "query", "infer"), "posterior"),
+    **dict.fromkeys(("const", "var", "def", "define"), "let"),
+    **dict.fromkeys(("eigenvalues", "eigen"), "spectrum"),
+    **dict.fromkeys(("initial", "init"), "start"),
+    **dict.fromkeys(("import", "source"), "include"),
+    **dict.fromkeys(("after", "steps"), "in"),
+    "dtmc": "chain",
+}
 
 
 class UnfinishedError(MclError):
@@ -82,8 +102,16 @@ def unexpected(feeder: Feeder, kind_of: dict[str, str]) -> MclError:
     if token.type == "$END" and feeder.open:
         opener = feeder.open[-1][0]
         return UnfinishedError(f'this "{opener.text}" is never closed', f'add "{OPENERS[opener.text]}"', opener.span)
-    if len(line) > 1 and line[-1].type == "NAME" and fits("=") and not fits("{") and line[-2].text != "let":
+    only_an_option = fits("=") and not any(map(fits, ("{", "(", "in", "+")))
+    if len(line) > 1 and line[-1].type == "NAME" and only_an_option and line[-2].text not in _DECLARING:
         return _not_an_option(line[-1], line)
+    if (
+        len(line) == 1
+        and line[0].type == "NAME"
+        and token.text not in "\n;="
+        and (meant := _meant(line[0].text, KEYWORDS))
+    ):
+        return MclError(f'"{line[0].text}" is not a word of the language', meant, line[0].span)
 
     wanted = [f'"{text}"' for text in _WORTH_NAMING if fits(text)]
     if feeder.accepts("NAME") and not feeder.accepts("END"):
@@ -104,16 +132,28 @@ def unexpected(feeder: Feeder, kind_of: dict[str, str]) -> MclError:
     )
 
 
+def _meant(word: str, words: Iterable[str]) -> str | None:
+    if word.casefold() in _SYNONYMS:
+        return f'did you mean "{_SYNONYMS[word.casefold()]}"?'
+    alike = (known for known in sorted(words) if abs(len(known) - len(word)) <= 2 and known[0] == word[0].casefold())
+    return did_you_mean(word, alike) if len(word) > 2 and word not in KEYWORDS else None
+
+
 def _not_an_option(word: Token, line: list[Token]) -> MclError:
-    clauses = ("in", "within", "first", "avoiding", "from", "during", "until", "using", "given", "longrun", "with")
-    close = did_you_mean(word.text, (*clauses, "exact", "sample", "antithetic", "weighting"))
-    if not close and any(token.text in _QUERY_WORDS for token in line):
-        close = "is a comma or an operator missing before it? An option is written NAME=VALUE"
-    return MclError(f'"{word.text}" does not fit here', close or f'expected "=" after {word.text}', word.span)
+    texts = [token.text for token in line]
+    if "given" not in texts and "->" not in texts and texts[-3:-2] in (["prob"], ["time"], ["formula"]):
+        way_out = f'is an arrow missing, as in "{texts[-2]} -> {word.text}"?'
+    else:
+        way_out = "is a comma or an operator missing before it? An option is written NAME=VALUE"
+    return MclError(
+        f'"{word.text}" does not fit here', _meant(word.text, _CLAUSE_WORDS + _METHOD_WORDS) or way_out, word.span
+    )
 
 
 def _advice(line: list[Token], token: Token, fits: Callable[[str], bool]) -> str | None:
     """The likely slip, for those that people often make."""
+    if token.text == "//" and not fits("//"):
+        return 'a comment starts with "#"'
     if not line:
         return (
             "to go on from the line above, end that line with the comma or the operator"
@@ -122,12 +162,16 @@ def _advice(line: list[Token], token: Token, fits: Callable[[str], bool]) -> str
         )
     first, last = line[0], line[-1]
     pair = last.text + token.text if last.span.end == token.span.start else ""
-    if slip := {"**": 'write "^" for a power', "=>": 'write the arrow as "->"', "||": 'write "or"'}.get(pair):
+    if token.span.source.text.startswith("=>", token.span.start):
+        return 'write the arrow as "->"'
+    if slip := {"**": 'write "^" for a power', "||": 'write "or"'}.get(pair):
         return slip
-    if token.text == "//":
-        return 'a comment starts with "#"'
-    if len(line) == 1 and first.type == "NAME" and first.text not in KEYWORDS:
-        return f"to define it, write let {first.text} = …" if token.text == "=" else did_you_mean(first.text, KEYWORDS)
+    if len(line) == 1 and first.type == "NAME" and token.text == "=":
+        return f"to define it, write let {first.text} = …"
+    if token.text == "given" and first.text in ("posterior", "prob", "explain"):
+        return 'evidence follows a bar, as in "posterior X | Y=yes"'
+    if fits("else") and not fits("if"):
+        return 'write "a if condition else b"; a guard on a rule or a branch is written with "when"'
     if token.text == "=" and fits("=="):
         return 'to compare, write "=="'
     if token.text == "==" and fits("="):
@@ -137,7 +181,7 @@ def _advice(line: list[Token], token: Token, fits: Callable[[str], bool]) -> str
     demoted = any(word.type == "NAME" and word.text in _QUERY_WORDS for word in line[-2:])
     if demoted or (token.text in ("<", "<=", ">", ">=", "==") and any(word.text in _QUERY_WORDS for word in line)):
         return "inside an expression a query goes in parentheses, and a condition inside a query goes in braces"
-    if token.type == "NAME" and (close := did_you_mean(token.text, (word for word in KEYWORDS if fits(word)))):
+    if token.type == "NAME" and (close := _meant(token.text, filter(fits, KEYWORDS))):
         return close
     if last.text in KEYWORDS and last.type != "NAME" and token.text in ("->", "--", ":", "=", ","):
         return f'{last.text} is a word of the language here; as a name, write "{last.text}" in quotes'

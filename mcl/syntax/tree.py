@@ -9,11 +9,11 @@ from typing import TypeAlias, TypeVar, dataclass_transform
 
 from mcl.errors import Span
 
-Class = TypeVar("Class", bound=type)
+Class = TypeVar("Class")
 
 
 @dataclass_transform(frozen_default=True, eq_default=False)
-def _node(cls: Class) -> Class:
+def _node(cls: type[Class]) -> type[Class]:
     return dataclass(frozen=True, eq=False, repr=False)(cls)
 
 
