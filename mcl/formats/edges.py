@@ -41,11 +41,14 @@ def _numbered_edges(text: str, separator: str) -> Links | None:
     """The usual large file: whole numbers for ids, and at most a heading above them."""
     first = re.match(r"\s*(.*)", text)
     assert first
-    order = _heading_order(first[1].split(None if separator == SPACES else separator))
-    if order and order != list(range(len(order))):
+    headings = first[1].split(None if separator == SPACES else separator)
+    order = _heading_order(headings)
+    if order and (order != list(range(len(headings))) or not all(_WEIGHT.fullmatch(loose(h)) for h in headings[2:])):
         return None
     columns = read_in_bulk(text, first.end() if order else 0, separator)
-    if columns is None or (separator == ";" and columns.weights is not None):  # there, 1.250 may mean 1250
+    if columns is None or (order and len(order) != 2 + (columns.weights is not None)):
+        return None
+    if separator == ";" and columns.weights is not None:  # there, 1.250 may mean 1250
         return None
     ids, sources, targets = _renumbered(columns.sources, columns.targets)
     return Links(States.of(ids), sources, targets, columns.weights)
@@ -66,7 +69,7 @@ def _renumbered(sources: Ints, targets: Ints) -> tuple[Ints, Ints, Ints]:
 def _named_edges(table: Table, file: str) -> Links:
     table.drop_footnotes()
     table.drop_empty_rows()
-    if not take_headed_columns(table):
+    if not take_headed_columns(table, file):
         _drop_titles(table, file)
         table.drop_empty_columns()
     filled = np.count_nonzero(table.grid, axis=1)
@@ -83,17 +86,24 @@ def _named_edges(table: Table, file: str) -> Links:
     return links._replace(states=States.of(ids), sources=sources, targets=targets)
 
 
-def take_headed_columns(table: Table) -> bool:
+def take_headed_columns(table: Table, file: str) -> bool:
     """If a row near the top has headings such as from and to, keep only the links below it."""
     for row, cells in enumerate(table.grid[:_MOST_TITLES]):
-        if (order := _heading_order(table.texts(cells))) and not table.recurs(row, cells[order[:2]]):
-            for long in row + np.flatnonzero(table.grid[row:, table.lengths[row] :].any(axis=1))[:1]:
-                raise table.fault(long, "this row has more cells than the header", table.comma_help)
-            if row + 1 == len(table.grid):
-                raise table.fault(row, "there is nothing below the header")
-            table.keep(slice(row + 1, None))
-            table.grid, table.lengths = table.grid[:, order], np.full(len(table.grid), len(order))
-            return True
+        headings = table.texts(cells)
+        if not (order := _heading_order(headings)):
+            continue
+        names_weight = len(order) == 3 and _WEIGHT.fullmatch(loose(headings[order[2]]))
+        if not names_weight and table.recurs(row, cells[order[:2]]):
+            continue
+        for long in row + np.flatnonzero(table.grid[row:, table.lengths[row] :].any(axis=1))[:1]:
+            raise table.fault(long, "this row has more cells than the header", table.comma_help)
+        if row + 1 == len(table.grid):
+            raise table.fault(row, "there is nothing below the header")
+        if len(order) == 3 and not names_weight:
+            note(f"{file}: the column {excerpt(headings[order[2]])} is read as the weight of each link")
+        table.keep(slice(row + 1, None))
+        table.grid, table.lengths = table.grid[:, order], np.full(len(table.grid), len(order))
+        return True
     return False
 
 
@@ -139,5 +149,5 @@ def links_in_columns(table: Table, file: str, weight_is_optional: bool = False) 
         weights,
         table.line,
         table.printed,
-        1 if weights is None else table.denominator(),
+        table.denominator(table.grid[:, 2:3]),
     )

@@ -22,7 +22,7 @@ def read(text: str, file: str) -> Links:
     table.drop_footnotes()
     if not _is_bare_matrix(table):
         table.drop_empty_rows()
-        if take_headed_columns(table):
+        if take_headed_columns(table, file):
             if table.grid.shape[1] < 3:
                 raise Fault("these links have no column of probabilities", _OTHER_USES)
             return links_in_columns(table, file)
@@ -50,7 +50,7 @@ def read(text: str, file: str) -> Links:
         weights.ravel(),
         lambda link: table.line(top + link // width),
         table.printed,
-        table.denominator(),
+        table.denominator(table.grid[top:, left:]),
     )
 
 

@@ -83,7 +83,7 @@ def _has_padded_id(chunk: str) -> bool:
     return bool((starts_word & (letters[1:-1] == ord("0")) & (letters[2:] - np.uint8(ord("0")) < 10)).any())
 
 
-def _are_weights(weights: Floats, chunk: str) -> bool:
+def _are_weights(weights: Array, chunk: str) -> bool:
     least = weights.min()
     may_have_underflowed = least < SMALLEST and re.search(r"-\d{3}|0{300}", chunk)
     return bool(least >= 0 and weights.max() < LARGEST_WEIGHT and not may_have_underflowed)
@@ -125,7 +125,12 @@ def _read_by_cells(text: str, start: int, weighted: bool) -> Columns:
     for row, column in np.argwhere(~whole[table.grid[:, :2]])[:1]:
         raise table.fault(row, f"{excerpt(table.words[table.grid[row, column]])} is not the number of a state")
     sources, targets = table.values[table.grid[:, :2]].astype(np.int64).T
-    return Columns(sources, targets, table.weights(0, slice(2, 3))[:, 0] if weighted else None, table.denominator())
+    return Columns(
+        sources,
+        targets,
+        table.weights(0, slice(2, 3))[:, 0] if weighted else None,
+        table.denominator(table.grid[:, 2:3]),
+    )
 
 
 def with_state_names(links: Links, text: str) -> Links:

@@ -45,6 +45,14 @@ def _numbers(numbers: Numbers) -> list[str]:
     return list(map(label_of if is_exact(numbers) else repr, numbers.tolist()))
 
 
+def _as_simple_fractions(numbers: Numbers) -> Numbers:
+    """1/3 in place of the double nearest to it. Other doubles stay as they are."""
+    if isinstance(numbers, Wide) or is_exact(numbers):
+        return numbers
+    pairs = ((number, Fraction(number).limit_denominator(10**6)) for number in numbers.tolist())
+    return np.array([simple if float(simple) == number else number for number, simple in pairs], dtype=object)
+
+
 def keeps_variables(states: States) -> bool:
     """Whether `states` can be declared by its variables. Part of a product is written as a list of names."""
     return all(variable.name for variable in states.variables) and (states.codes is None or len(states.variables) == 1)
@@ -93,10 +101,12 @@ def _pairs(names: Sequence[str], states: Ints, numbers: Numbers) -> list[str]:
 
 
 def write_chain(chain: Chain, name: str) -> Iterator[str]:
-    if len(chain.rows.indices) <= _MOST_EXACT and chain.jump is None:
-        with suppress(MclError):  # an irrational probability has no exact form
-            chain = chain.exactly()
     rows = full_rows(chain)
+    is_small = len(rows.indices) <= _MOST_EXACT
+    if is_small and chain.jump is None:
+        with suppress(MclError):  # an irrational probability has no exact form
+            rows = chain.exactly().rows
+    tidy = _as_simple_fractions if is_small else lambda numbers: numbers
     declaration, names = _states(chain.states)
     yield f"chain {_name(name)} {{\n  states {declaration}\n"
     for label, members in chain.labels.items():
@@ -104,14 +114,12 @@ def write_chain(chain: Chain, name: str) -> Iterator[str]:
         yield f"  label {_name(label)} = {{{listed}}}\n"
     for title, reward in chain.rewards.items():
         paid = np.flatnonzero((reward > 0) | (reward < 0))
-        amounts = "{" + _wrapped(_pairs(names, paid, reward[paid])) + "}" if len(paid) else "0"
+        amounts = "{" + _wrapped(_pairs(names, paid, tidy(reward[paid]))) + "}" if len(paid) else "0"
         yield f"  reward {_name(title)} = {amounts}\n"
     if start := chain.start:
         each = [names[state] for state in start.states.tolist()]
-        listed = _wrapped(
-            each if start.weights is None or len(each) == 1 else _pairs(names, start.states, start.weights)
-        )
-        yield f"  start {listed if len(each) == 1 else '{' + listed + '}'}\n"
+        items = each if start.weights is None else _pairs(names, start.states, tidy(start.weights))
+        yield f"  start {each[0] if len(each) == 1 else '{' + _wrapped(items) + '}'}\n"
     state = 0
     while state < rows.size:
         progress("writing", state / rows.size)

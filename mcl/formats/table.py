@@ -170,10 +170,14 @@ class Table:
                 values[code] = 0
         return values
 
+    @staticmethod
+    def _used(cells: Ints) -> Ints:
+        return np.flatnonzero(np.bincount(cells.ravel(), minlength=1))
+
     def weights(self, first_row: int, columns: slice) -> Floats:
         """The numbers of part of the grid, each a probability or a weight."""
         cells = self.grid[first_row:, columns]
-        used = np.flatnonzero(np.bincount(cells.ravel(), minlength=1))
+        used = self._used(cells)
         words, values = self.texts(used), self.values[used]
 
         def line_of(place: int) -> int:
@@ -191,12 +195,13 @@ class Table:
         weights: Floats = self.values[cells]
         return weights
 
-    def denominator(self) -> int:
-        """If any number is a fraction such as 1/7, a small common denominator of them all. Otherwise 1."""
-        if not any(map(plain_number, (word for word in self.words if "/" in word))):
+    def denominator(self, cells: Ints) -> int:
+        """If any of these cells is a fraction such as 1/7, a small common denominator of them all. Otherwise 1."""
+        words = self.texts(self._used(cells))
+        if "/" not in "".join(words):
             return 1
         common = 1
-        for number in filter(None, map(exact_number, self.words)):
+        for number in filter(None, map(exact_number, words)):
             if (common := math.lcm(common, number.denominator)) > 2**32:
                 return 1
         return common

@@ -55,7 +55,11 @@ def parse(content: str | bytes, root: str) -> Element:
     try:
         parser.Parse(content, True)
     except expat.ExpatError as fault:
-        raise Fault(f"this is not well-formed XML: {expat.ErrorString(fault.code)}", line=fault.lineno) from None
+        reason = expat.ErrorString(fault.code)
+        help = (
+            'if the text is not UTF-8, add an option such as encoding="cp1252"' if "invalid token" in reason else None
+        )
+        raise Fault(f"this is not well-formed XML: {reason}", help, fault.lineno) from None
     except (LookupError, ValueError):
         raise Fault("the declared encoding cannot be read", 'name one, such as encoding="utf-8"', 1) from None
     (top,) = document.children

@@ -39,7 +39,7 @@ def test_awkward_names(tmp_path, seed):
 @pytest.mark.parametrize(
     "block",
     [
-        "states x in -1..1; x -> -x: 1/3, 0: rest; label low = -1, none = {x > 5}; reward r = x / 7, z = 0; start uniform",
+        "states x in -1..1; x -> -x: 1/3, 0: rest; label low = -1, no = {x > 5}; reward r = x/7, z = 0; start uniform",
         "states (a in 0..1, w in {sun, rain}); (a, w) -> (1 - a, sun): 1/7, (a, rain): rest; start (0, rain)",
         "states (a in 0..2, b in 0..2) where a + b <= 2; (a, b) -> (b, a); reward r = a; label e = {a == b}",
         "states x in 0..6 where x mod 3 == 0; x -> 6 - x",
@@ -59,6 +59,6 @@ def test_everything_about_a_chain_is_kept(tmp_path, block):
     assert repr(again.start) == repr(chain.start)
     if "sqrt" not in block:
         assert again.exactly().rows.data.tolist() == chain.exactly().rows.data.tolist()
-        assert {k: v.tolist() for k, v in again.exactly().rewards.items()} == {
-            k: v.tolist() for k, v in chain.exactly().rewards.items()
-        }
+    assert again.rewards.keys() == chain.rewards.keys()
+    for name, reward in chain.rewards.items():
+        assert not (Wide.of(again.rewards[name]) - reward).mantissa.any()
