@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mcl.chains.chain import Chain, Start
-from mcl.chains.solve.arithmetic import choose, indicator, narrowed, over, plus, positive, rearranged
+from mcl.chains.solve.arithmetic import choose, indicator, narrowed, over, plus, positive, rearranged, short_of_one
 from mcl.chains.solve.products import into, moved, start_mass
 from mcl.chains.solve.system import Solver
 from mcl.chains.structure import closed_classes
@@ -32,8 +32,8 @@ def ending_chances(chain: Chain, start: Start) -> Answer:
 
 
 def _normalized(chances: Numbers) -> Numbers:
-    """An only end gets exactly 1."""
-    return over(chances, chances.sum(axis=1)[:, None])
+    """An only end gets exactly 1, and no other does."""
+    return short_of_one(over(chances, chances.sum(axis=1)[:, None]), positive(chances).sum(axis=1)[:, None] > 1)
 
 
 def _endings(chain: Chain, start: Start, moments: int) -> tuple[Solver, list[Numbers]]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mcl.chains.chain import Chain, Start
-from mcl.chains.solve.arithmetic import choose, indicator, narrowed, over, plus, positive, times
+from mcl.chains.solve.arithmetic import choose, indicator, narrowed, over, plus, positive, short_of_one, times
 from mcl.chains.solve.products import into, mixed, onward
 from mcl.chains.solve.system import PROMISED, Solver, lingering, rounding
 from mcl.chains.solve.variance import WHOLE, close_variance
@@ -30,7 +30,8 @@ def reach(chain: Chain, start: Start, target: Bools | None, avoiding: Bools | No
     paths = _paths(chain, start, target, avoiding)
     hit = paths.from_start(paths.hit)
     if (as_floats(hit) > 0.99).any():  # Only the chance of missing can tell whether it is exactly 1.
-        hit, _ = _shares(hit, paths.from_start(paths.miss))
+        hit, miss = _shares(hit, paths.from_start(paths.miss))
+        hit = short_of_one(hit, positive(miss))
     return Answer(narrowed(hit), bound=paths.error(2))
 
 

@@ -69,6 +69,7 @@ def exact_text(number: float | Fraction, most: int | None = None) -> str:
 
 
 def complex_text(real: float, imaginary: float) -> str:
+    real, imaginary = (float(f"{part:.13g}") for part in (real, imaginary))  # an entry this close to 1 is 1
     if not imaginary:
         return number_text(real)
     return f"{number_text(real)} {'-' if imaginary < 0 else '+'} {number_text(abs(imaginary))}i"

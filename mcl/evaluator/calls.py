@@ -27,7 +27,7 @@ def call(expression: tree.Access, frame: Frame) -> Value:
     subject, count = expression.subject, len(expression.arguments)
     if isinstance(subject, tree.Name):
         name = subject.text
-        function = frame.local(name) if name.isidentifier() else MISSING
+        function = frame.local(name)
         function = frame.env.get(name) if function is MISSING else function
         if name in BUILT_IN and not isinstance(function, Function) and getattr(function, "kind", None) != "formula":
             fewest, most = FUNCTIONS[name].arity

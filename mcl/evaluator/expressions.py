@@ -27,7 +27,7 @@ from mcl.results import Result
 from mcl.syntax import tree
 
 _CONSTANTS = {"true": True, "false": False, "inf": scalars.INFINITY}
-REST = "#rest"
+REST = ("rest", 0)
 
 
 def evaluate(expression: tree.Expression, frame: Frame) -> Value:
@@ -117,7 +117,7 @@ def operand(expression: tree.Expression, frame: Frame) -> Value:
 def lookup(name: tree.Name, frame: Frame) -> Value:
     """What a name stands for, or MISSING."""
     text, model = name.text, frame.model
-    if not text.startswith("#") and (value := frame.local(text)) is not MISSING:
+    if (value := frame.local(text)) is not MISSING:
         return value
     if model and not frame.in_function and text in model:
         require_one_reading(name, frame)
@@ -143,7 +143,7 @@ def require_one_reading(name: tree.Name, frame: Frame) -> None:
 
 def undefined(name: tree.Name, frame: Frame) -> MclError:
     text, model = name.text, frame.model
-    if text in FUNCTIONS or text in QUERIES or text in STATEMENTS:
+    if (text in FUNCTIONS or text in QUERIES or text in STATEMENTS) and not (model and did_you_mean(text, model)):
         usage = (FUNCTIONS.get(text) or QUERIES.get(text) or STATEMENTS[text]).usage
         return MclError(f"{text} is not a value", f"it is used as: {usage}", name.span)
     if text == "rest":
@@ -215,7 +215,7 @@ def _question(expression: tree.Query | tree.Overridden, frame: Frame) -> Value:
         if frame.has_locals
         else set()
     )
-    known = {name: value for name in names if name[:1] != "#" and (value := frame.local(name)) is not MISSING}
+    known = {name: value for name in names if (value := frame.local(name)) is not MISSING}
 
     def ask(*values: Value) -> Value:
         single = Frame(frame.env, 1, dict(zip(known, values, strict=True)))

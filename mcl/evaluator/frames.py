@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,9 @@ from mcl.evaluator.vectors import Table, gather, item, lift, varies, vector_of
 from mcl.numerics.arrays import Array, Ints
 from mcl.numerics.rationals import ROOM, Rationals
 
-CODE = "#code"
+# A local name, or one of a frame's own columns: a kind and an axis, which no name in a script can collide with.
+Key = str | tuple[str, int]
+CODE: Key = ("code", 0)
 
 
 class Label:
@@ -57,7 +60,7 @@ class ModelNames:
 class Frame:
     """`size` situations, with the local names that have a value in each. Columns are made only when they are read."""
 
-    def __init__(self, env: Env, size: int = 1, values: Mapping[str, Value] | None = None) -> None:
+    def __init__(self, env: Env, size: int = 1, values: Mapping[Any, Value] | None = None) -> None:
         self.env, self.size = env, size
         self.model: ModelNames | None = None
         self.in_query = False  # there, a name that the model and a `let` both define is an error
@@ -69,13 +72,13 @@ class Frame:
     def over(self, model: ModelNames, codes: Array | int | None = None) -> "Frame":
         """One situation per code, or per state of the model, with this frame's own local names."""
         size = len(model.states) if codes is None else 1 if isinstance(codes, int) else len(codes)
-        frame = Frame(self.env, size, {name: value for name, value in self._values.items() if name[:1] != "#"})
+        frame = Frame(self.env, size, {name: value for name, value in self._values.items() if isinstance(name, str)})
         frame.model = model
         if codes is not None or model.states.codes is not None:
             frame._values[CODE] = model.states.codes if codes is None else codes
         return frame
 
-    def subset(self, rows: Ints | None, values: Mapping[str, Value] | None = None) -> "Frame":
+    def subset(self, rows: Ints | None, values: Mapping[Any, Value] | None = None) -> "Frame":
         """Some of the situations, perhaps repeated, or all if None; with further local names."""
         frame = Frame(self.env, self.size if rows is None else len(rows), values)
         frame.model, frame.in_query, frame.in_function = self.model, self.in_query, self.in_function
@@ -91,7 +94,7 @@ class Frame:
         """The same situations, with the model's variables standing for another state."""
         assert self.model
         parts = state if len(self.model.states.variables) > 1 else (state,)
-        values = {f"#value {axis}": part for axis, part in enumerate(parts)}
+        values = {("value", axis): part for axis, part in enumerate(parts)}
         frame = Frame(self.env, self.size, {**values, CODE: encode(state, self.model.states)})
         frame.model = self.model
         return frame
@@ -100,37 +103,37 @@ class Frame:
     def has_locals(self) -> bool:
         return bool(self._values or self._parent)
 
-    def local(self, name: str) -> Value:
-        """A loop's variable, a parameter, or one of the columns whose names start with "#"."""
+    def local(self, name: Key) -> Value:
+        """A loop's variable, a parameter, or a column."""
         value = self._values.get(name, MISSING)
         if value is MISSING:
             if self._parent:
                 value = self._parent.local(name)
                 value = value if self._rows is None or value is MISSING else gather(value, self._rows)
-            elif name.startswith("#"):
-                value = self._column(name)
+            elif isinstance(name, tuple):
+                value = self._column(*name)
             if value is not MISSING:
                 self._values[name] = value
         return value
 
     def position(self, axis: int) -> Value:
-        return self.local(f"#position {axis}")
+        return self.local(("position", axis))
 
     def variable(self, axis: int) -> Value:
-        return self.local(f"#value {axis}")
+        return self.local(("value", axis))
 
     def state(self) -> Value:
         assert self.model
         columns = tuple(map(self.variable, range(len(self.model.states.variables))))
         return columns[0] if len(columns) == 1 else columns
 
-    def _column(self, name: str) -> Value:
+    def _column(self, kind: str, axis: int) -> Value:
         assert self.model
-        if name == CODE:
+        if kind == "code":
             return np.arange(self.size)
-        states, axis = self.model.states, int(name.split()[1])
+        states = self.model.states
         variable = states.variables[axis]
-        if name.startswith("#position"):
+        if kind == "position":
             codes = self.local(CODE)
             if len(states.variables) == 1:
                 return codes

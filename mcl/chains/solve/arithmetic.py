@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mcl.numerics.arrays import Array, Bools, Ints
-from mcl.numerics.wide import Numbers, Wide, is_exact
+from mcl.numerics.wide import Numbers, Wide, as_floats, is_exact
 
 
 def _guarded(operation: Callable[[Any, Any], Numbers], first: Any, second: Any) -> Numbers:
@@ -56,6 +56,13 @@ def choose(mask: Bools, chosen: Any, otherwise: Any) -> Numbers:
     if isinstance(otherwise, int) and is_exact(chosen):
         otherwise = Fraction(otherwise)
     return np.asarray(np.where(mask, chosen, otherwise))
+
+
+def short_of_one(probabilities: Numbers, uncertain: Bools) -> Numbers:
+    """Where the graph says that an event can fail, its probability must not round to 1."""
+    if is_exact(probabilities):
+        return probabilities
+    return choose(uncertain & (as_floats(probabilities) >= 1), np.nextafter(1, 0), probabilities)
 
 
 def placed(numbers: Numbers, places: Ints, size: int) -> Numbers:

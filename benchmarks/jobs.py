@@ -1,0 +1,38 @@
+"""What a benchmark is, and how one side of it is timed."""
+
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+
+class Side(NamedTuple):
+    """`prepare` is not timed, and runs before each `run`, which gets what it returns. Nor is `finish`."""
+
+    run: Callable[[Any], Any]
+    prepare: Callable[[], Any] = lambda: None
+    finish: Callable[[Any], Any] = lambda answer: answer
+
+
+class Job(NamedTuple):
+    """Each side is made from the data folder, in a process of its own. Their answers must agree within `tolerance`."""
+
+    name: str
+    peer_name: str
+    ours: Callable[[Any], Side]
+    peer: Callable[[Any], Side] | float  # or the peer's published seconds
+    target: float | None  # how many times faster
+    tolerance: float = 1e-6
+
+
+def best_time(side: Side, seconds: float = 4) -> tuple[float, Any]:
+    """The least time of as many runs as fit in `seconds`, and the answer. A first run under 20 s only warms up."""
+    times, started = [], time.perf_counter()
+    while len(times) < 2 or time.perf_counter() - started < seconds:
+        given = side.prepare()
+        before = time.perf_counter()
+        answer = side.run(given)
+        times.append(time.perf_counter() - before)
+        del given
+        if times[0] > 20:
+            break
+    return min(times), side.finish(answer)
