@@ -1,5 +1,6 @@
 """What a benchmark is, and how one side of it is timed."""
 
+import gc
 import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -24,10 +25,11 @@ class Job(NamedTuple):
     tolerance: float = 1e-6
 
 
-def best_time(side: Side, seconds: float = 4) -> tuple[float, Any]:
+def best_time(side: Side, seconds: float = 2) -> tuple[float, Any]:
     """The least time of as many runs as fit in `seconds`, and the answer. A first run under 20 s only warms up."""
     times, started = [], time.perf_counter()
     while len(times) < 2 or time.perf_counter() - started < seconds:
+        gc.collect()
         given = side.prepare()
         before = time.perf_counter()
         answer = side.run(given)

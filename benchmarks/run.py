@@ -24,7 +24,7 @@ import mcl
 
 JOBS = {job.name: job for job in (*chain_jobs.JOBS, *network_jobs.JOBS)}
 MEMORY_CAP = 12 * 2**30
-TIME_CAP = 300
+TIME_CAP = 150
 COMMAND = str(Path(sys.executable).with_name("mcl"))
 SMALL = """chain weather { states sun, rain; sun -> rain: 1/4, sun: rest; rain -> [1/2, 1/2] }
 prob rain -> sun in 14; time rain -> sun; stationary weather

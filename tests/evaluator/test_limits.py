@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -69,3 +70,9 @@ def test_the_host_sets_limits():
     assert mcl.run(script, limits=mcl.Limits(states=100)) == []
     with pytest.raises(mcl.LimitError, match="seconds"):
         mcl.run(PAIR + "prob 1 -> 2 in 3 sample n=10^10", limits=mcl.Limits(seconds=0))
+
+
+def test_the_manual_states_every_limit():
+    page = (Path(__file__).parents[2] / "docs/limits.md").read_text(encoding="utf-8")
+    for name, default in vars(mcl.Limits()).items():
+        assert f"| `{name}` | {default:,} |" in page
