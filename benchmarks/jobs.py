@@ -29,7 +29,8 @@ def best_time(side: Side, seconds: float = 2) -> tuple[float, Any]:
     """The least time of as many runs as fit in `seconds`, and the answer. A first run under 20 s only warms up."""
     times, started = [], time.perf_counter()
     while len(times) < 2 or time.perf_counter() - started < seconds:
-        gc.collect()
+        if not times or times[-1] > 0.05:  # Before a short run, this would only empty the caches.
+            gc.collect()
         given = side.prepare()
         before = time.perf_counter()
         answer = side.run(given)

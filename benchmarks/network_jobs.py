@@ -1,8 +1,10 @@
 """The network and file benchmarks. They read public networks, and the findings to use, from the data folder."""
 
 import gzip
+import random
 import re
 import tempfile
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -75,27 +77,32 @@ def every_posterior(name):
 
 
 def alarm_cases(data):
-    session = loaded(data, "alarm")
-    cases = session.eval("simulate net n=200 seed=1").value
-    return session, [{node: cases[node][row] for node in findings(data, "alarm")} for row in range(200)]
+    """Each unobserved node in turn is asked about, under new random values of the same six findings."""
+    session, observed, rng = loaded(data, "alarm"), findings(data, "alarm"), random.Random(1)
+    targets = [node.name for node in session["net"] if node.name not in observed]
+    cases = [{name: rng.choice(session["net"][name].states) for name in observed} for _ in range(1000)]
+    return session, list(zip(cycle(targets), cases))
 
 
 def one_posterior(data):
     session, cases = alarm_cases(data)
-    return Side(lambda _: [session.eval("posterior LVFAILURE | e", e=case).value[0] for case in cases])
+    asked = [(f"posterior {target} | e", case) for target, case in cases]
+    return Side(lambda _: [session.eval(query, e=case).value[0] for query, case in asked])
 
 
 def one_posterior_by_agrum(data):
-    pyagrum, theirs, _ = agrum(data, "alarm")
-    engine, cases = pyagrum.LazyPropagation(theirs), alarm_cases(data)[1]
-    engine.addTarget("LVFAILURE")
+    """Its fastest way: an engine kept for each target, with the findings updated in place."""
+    (pyagrum, theirs, _), cases = agrum(data, "alarm"), alarm_cases(data)[1]
+    engines = {target: pyagrum.LazyPropagation(theirs) for target in dict(cases)}
+    for target, engine in engines.items():
+        engine.addTarget(target)
 
-    def ask(case):
-        engine.updateEvidence(case)
-        engine.makeInference()
-        return engine.posterior("LVFAILURE")[0]
+    def ask(target, case):
+        engines[target].updateEvidence(case)
+        engines[target].makeInference()
+        return engines[target].posterior(target)[0]
 
-    return Side(lambda _: [ask(case) for case in cases])
+    return Side(lambda _: [ask(*case) for case in cases])
 
 
 def reading(name):
@@ -150,7 +157,7 @@ def fitting(data):
 
 JOBS = [
     *map(every_posterior, NETWORKS),
-    Job("One posterior on alarm, 200 sets of findings", "pyAgrum", one_posterior, one_posterior_by_agrum, 2),
+    Job("One posterior on alarm, 1,000 sets of findings", "pyAgrum", one_posterior, one_posterior_by_agrum, 2),
     reading("munin"),
     reading("diabetes"),
     Job("A million draws on pigs, trees built", "Elvira, as published", draws, 10**6 / 6300, 100),

@@ -33,9 +33,12 @@ def paths(chain: Chain, start: Start, steps: int, runs: int, seed: int) -> Ints:
     flat = np.empty(runs * (steps + 1), dtype=np.int32)
     move, state = Mover(table_of(chain), len(flat)), start.states[:1].astype(np.int32)
     guessing = len(flat) >= _WORTH_GUESSING
+    # Fresh memory for each block would cost as much as the draws.
+    room = np.empty((min(8 * thread_count(), len(flat) // BLOCK + 1), min(BLOCK, len(flat))))
 
     def prepare(guessed: Ints | None, first: int) -> Floats:
-        uniforms = stream(seed, first // BLOCK).random(min(BLOCK, len(flat) - first))
+        uniforms = room[first // BLOCK % len(room), : len(flat) - first]
+        stream(seed, first // BLOCK).random(out=uniforms)
         restarts = uniforms[-first % (steps + 1) :: steps + 1]
         restarts[:] = ~first_states(start, restarts)
         if guessed is not None and len(uniforms) == BLOCK:
@@ -46,7 +49,7 @@ def paths(chain: Chain, start: Start, steps: int, runs: int, seed: int) -> Ints:
     with team() as each:
         while done < len(flat):
             progress("simulating", done / len(flat))
-            firsts = range(done, len(flat), BLOCK)[: 8 * thread_count()]
+            firsts = range(done, len(flat), BLOCK)[: len(room)]
             met = 0
             for uniforms in each(partial(prepare, state if guessing else None), firsts):
                 guessed = guessing and len(uniforms) == BLOCK

@@ -99,10 +99,16 @@ class States(Sequence[str]):
         return parts[0] if len(parts) == 1 else tuple(parts)
 
     def values(self, indices: Ints) -> Array:
-        """Many states, in the shape of `indices`: numbers where the states are numeric, and otherwise their text."""
+        """Many states, in the shape of `indices`: numbers where the states are numeric, and otherwise their text.
+
+        A path can be long, so `indices` may be overwritten with the answer.
+        """
         first, *others = self.variables
         if not others and first.integers is not None:
-            return first.integers[indices if self.codes is None else self.positions(0, indices)]
+            positions, values = indices if self.codes is None else self.positions(0, indices), first.values
+            if isinstance(values, range) and values.step == 1 and max(-values.start, values.stop) < 2**31:
+                return np.add(positions, values.start, out=positions)
+            return first.integers[positions]
         used = np.zeros(len(self), dtype=bool)
         used[indices] = True
         distinct = np.flatnonzero(used)

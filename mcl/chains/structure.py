@@ -152,6 +152,15 @@ def _tarjan(indptr: Ints, indices: Ints, low: Ints, component: Ints, closed: Boo
     resume = np.empty(size, dtype=np.int64)
     leaks = np.zeros(size, dtype=np.bool_)
     count = 0
+    # Where counters only rise, one sweep down settles every state. Unlike the search, it reads memory in order.
+    for state in range(size - 1, -1, -1):
+        entry, end = indptr[state], indptr[state + 1]
+        while entry < end and (indices[entry] == state or low[indices[entry]] < 0):
+            entry += 1
+        if entry == end and low[state] == 0:
+            component[state], low[state] = count, -1
+            closed[count] = end == indptr[state] or (end == indptr[state] + 1 and indices[end - 1] == state)
+            count += 1
     for root in range(size):
         if low[root] != 0:
             continue

@@ -1,54 +1,49 @@
 """`--check`: every independent error in a script, with nothing answered."""
 
-from pathlib import Path
-
 from mcl.errors import MclError
 from mcl.evaluator.scope import UnansweredError
-from mcl.evaluator.session import Session
 from mcl.evaluator.statements import MAIN
 from mcl.evaluator.vocabulary import QUERIES
+from mcl.evaluator.workspace import Script, Turn, Workspace
 from mcl.syntax import tree
 from mcl.syntax.recovery import parse_leniently
 
 
-def check_script(session: Session, text: str, name: str, folder: Path) -> list[MclError]:
-    check = _Check(session)
-    check.script(text, name, folder, ())
-    if MAIN in session and MAIN not in check.broken:  # loose nodes are compiled only when they are used
-        check.script(MAIN, name, folder, ())
+def check_script(workspace: Workspace, text: str, name: str, script: Script) -> list[MclError]:
+    check = _Check(workspace)
+    check.text(text, name, script)
+    if MAIN in workspace.bindings and MAIN not in check.broken:  # loose nodes are compiled only when they are used
+        check.text(MAIN, name, script)
     distinct = {(fault.span, fault.message): fault for fault in check.faults}
     files = list(dict.fromkeys([name, *(fault.file for fault in check.faults)]))
     return sorted(distinct.values(), key=lambda fault: (files.index(fault.file), fault.span.start if fault.span else 0))
 
 
 class _Check:
-    def __init__(self, session: Session) -> None:
-        self.session = session
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
         self.faults: list[MclError] = []
-        self.included: list[Path] = []
         self.lost_include = False
         # Names with no value, because their declaration failed or needed an answer. What uses them cannot be judged.
         self.broken: set[str] = set()
         self.broken_models: dict[str, str] = {}  # and the kind of each model among them
 
-    def script(self, text: str, name: str, folder: Path, including: tuple[Path, ...]) -> None:
-        with self.session.running(None):
+    def text(self, text: str, name: str, script: Script) -> None:
+        with Turn(self.workspace, None):
             statements, faults, lost = parse_leniently(text, name)
         self.faults += faults
         for part in sorted([*statements, *lost], key=lambda part: part.span.start):
             if isinstance(part, tree.Command) and part.verb == "include":
                 try:
-                    path, inner = self.session.read_included(
-                        part, folder, self.session.params, including, self.included
-                    )
+                    inner_name, inner_text, inner = self.workspace.included(part, script)
                 except MclError as fault:
                     self.faults.append(fault)
                     self.lost_include = True
                 else:
-                    self.script(inner, str(path), path.parent, (*including, path.resolve()))
+                    self.text(inner_text, inner_name, inner)
             elif not isinstance(part, tree.Syntax):
                 self.lose(part.kind, part.name)
-            elif self.statement(part, folder):
+            elif self.statement(part, script):
                 if not isinstance(part, tree.Command | tree.Node):
                     self.broken.discard(part.name.text)
                     self.broken_models.pop(part.name.text, None)
@@ -61,13 +56,13 @@ class _Check:
         if kind in ("chain", "network", "node"):
             self.broken_models[name] = "chain" if kind == "chain" else "network"
 
-    def statement(self, statement: tree.Statement, folder: Path) -> bool:
+    def statement(self, statement: tree.Statement, script: Script) -> bool:
         """Whether the statement went through."""
         nodes = [node for node in tree.descendants(statement) if node is not getattr(statement, "name", None)]
         if any(isinstance(node, tree.Name) and node.text in self.broken for node in nodes):
             return False
         try:
-            self.session.execute(statement, folder, self.session.params, set(), checking=True)
+            self.workspace.execute(statement, script, checking=True)
         except UnansweredError:
             return False
         except MclError as fault:

@@ -1,6 +1,7 @@
 """Findings: as written, where they name nodes and states by their text, and then as one network's likelihoods."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -116,7 +117,14 @@ def named_evidence(syntax: tree.Expression, frame: Frame) -> Sequence[Claim]:
     return [claim_from(node, known) for node, known in value.items()]
 
 
+@lru_cache(4096)
+def _observation(node: str, state: str) -> Claim:
+    return Claim(Mention(node, None), "=", (Mention(state, None),))
+
+
 def claim_from(node: Value, known: Value) -> Claim:
+    if type(node) is type(known) is str:
+        return _observation(node, known)
     if isinstance(known, dict):
         return Claim(_of_value(node, None), "~", tuple(_of_value(key, None) for key in known), tuple(known.values()))
     return Claim(_of_value(node, None), "=", (_of_value(known, None),))
@@ -137,14 +145,9 @@ def node_indices(word: Mention, network: Network, title: str) -> list[int]:
     names = _readings(word, network.index, f"a node of {title}")
     for name in names:
         if name not in network.index:
-            raise UnknownNodeError(name, title, network, word.span)
+            way_out = did_you_mean(name, network.index) or f"its nodes are {listing(network.index)}"
+            raise MclError(f"{name} is not a node of {title}", way_out, word.span)
     return [network.index[name] for name in names]
-
-
-class UnknownNodeError(MclError):
-    def __init__(self, name: str, title: str, network: Network, span: Span | None) -> None:
-        way_out = did_you_mean(name, network.index) or f"its nodes are {listing(network.index)}"
-        super().__init__(f"{name} is not a node of {title}", way_out, span)
 
 
 def _positions(words: Sequence[Mention], node: Node) -> list[int]:
@@ -160,21 +163,37 @@ def _positions(words: Sequence[Mention], node: Node) -> list[int]:
 
 
 def findings_of(claims: Sequence[Claim], network: Network, title: str, exact: bool) -> list[Finding]:
-    findings = []
+    # A host asks again and again about the same few observations.
+    observed: dict[tuple[str, str] | None, list[Finding]] = network.remember(("observations", exact), dict)
+    findings: list[Finding] = []
     for claim in claims:
-        for index in node_indices(claim.node, network, title):
-            node = network.nodes[index]
-            positions = _positions(claim.states, node)
-            if claim.weights is None:
-                if claim.relation == "do" and len(positions) != 1:
-                    raise MclError("an intervention sets one state", span=claim.span)
-                likelihood = np.zeros(len(node.states), dtype=object if exact else np.float64)
-                for position in positions:
-                    likelihood[position] = 1
-                likelihood = 1 - likelihood if claim.relation == "!=" else likelihood
-            else:
-                likelihood = _likelihood(claim, positions, node, exact)
-            findings.append(Finding(index, likelihood, _text(claim), claim.relation == "do"))
+        is_plain = (
+            claim.span is None and claim.weights is None and claim.node.constant is claim.states[0].constant is MISSING
+        )
+        key = (claim.node.text, claim.states[0].text) if is_plain else None
+        if (found := observed.get(key)) is None:
+            found = _findings(claim, network, title, exact)
+        if key:
+            observed[key] = found
+        findings += found
+    return findings
+
+
+def _findings(claim: Claim, network: Network, title: str, exact: bool) -> list[Finding]:
+    findings = []
+    for index in node_indices(claim.node, network, title):
+        node = network.nodes[index]
+        positions = _positions(claim.states, node)
+        if claim.weights is not None:
+            likelihood = _likelihood(claim, positions, node, exact)
+        elif claim.relation == "do" and len(positions) != 1:
+            raise MclError("an intervention sets one state", span=claim.span)
+        else:
+            likelihood = np.zeros(len(node.states), dtype=object if exact else np.float64)
+            for position in positions:
+                likelihood[position] = 1
+        likelihood = 1 - likelihood if claim.relation == "!=" else likelihood
+        findings.append(Finding(index, likelihood, _text(claim), claim.relation == "do"))
     return findings
 
 

@@ -5,6 +5,7 @@ Conditions, loops, calls and sets hold expressions in turn, so those modules and
 
 from collections.abc import Callable
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -54,6 +55,8 @@ def checked(convert: Callable[[Value], Value], expression: tree.Expression, fram
 
 def _evaluate(expression: tree.Expression, frame: Frame) -> Value:
     match expression:
+        case tree.Query() | tree.Overridden():
+            return _question(expression, frame)
         case tree.Number():
             return expression.value
         case tree.Name():
@@ -103,9 +106,7 @@ def _evaluate(expression: tree.Expression, frame: Frame) -> Value:
             return calls.index(expression, frame)
         case tree.Word(text="rest"):
             return frame.local(REST)
-        case tree.Word():
-            raise MclError(f'"{expression.text}" does not stand for a value here')
-    return _question(expression, frame)
+    raise MclError(f'"{expression.text}" does not stand for a value here')
 
 
 def operand(expression: tree.Expression, frame: Frame) -> Value:
@@ -206,20 +207,19 @@ def _range(first: Value, last: Value, step: Value) -> Range:
 
 def _question(expression: tree.Query | tree.Overridden, frame: Frame) -> Value:
     """A query or a `with`. Each is asked in a single situation, once for each value of the local names in it."""
-    # Queries hold expressions as well, so the two import each other.
-    from mcl.evaluator.overrides import overridden
-    from mcl.evaluator.queries import answer
+    # Imported late, because queries are built on everything else in this package.
+    from mcl.evaluator import overrides, queries
 
-    names = (
-        {node.text for node in tree.descendants(expression) if isinstance(node, tree.Name)}
-        if frame.has_locals
-        else set()
+    answer: Callable[[Any, Frame], Value] = (
+        queries.answer if isinstance(expression, tree.Query) else overrides.overridden
     )
+    if not frame.has_locals:
+        return answer(expression, frame)
+    names = {node.text for node in tree.descendants(expression) if isinstance(node, tree.Name)}
     known = {name: value for name in names if (value := frame.local(name)) is not MISSING}
 
     def ask(*values: Value) -> Value:
-        single = Frame(frame.env, 1, dict(zip(known, values, strict=True)))
-        return answer(expression, single) if isinstance(expression, tree.Query) else overridden(expression, single)
+        return answer(expression, Frame(frame.env, 1, dict(zip(known, values, strict=True))))
 
     if any(map(varies, known.values())):
         return lift(lambda *values: plain(ask(*values)), *known.values())

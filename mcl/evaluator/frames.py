@@ -101,7 +101,7 @@ class Frame:
 
     @property
     def has_locals(self) -> bool:
-        return bool(self._values or self._parent)
+        return bool(self._values or self._parent or self.model)
 
     def local(self, name: Key) -> Value:
         """A loop's variable, a parameter, or a column."""

@@ -15,7 +15,11 @@ from mcl.results import Result
 
 def from_host(value: Any) -> Value:
     """A float is taken as the decimal that it prints as, so 0.1 is a tenth."""
+    if type(value) is str:
+        return value
     match value:
+        case dict():
+            return {from_host(key): from_host(part) for key, part in value.items()}
         case np.generic():
             return from_host(float(str(value)) if isinstance(value, np.floating) else value.item())
         case bool() | int() | str() | Result():
@@ -36,7 +40,7 @@ def from_host(value: Any) -> Value:
         case set() | frozenset():
             return Set([from_host(part) for part in sorted(value, key=str)])
         case Mapping():
-            return {from_host(key): from_host(part) for key, part in value.items()}
+            return from_host(dict(value))
         case os.PathLike():
             return os.fspath(value)
     if hasattr(value, "tocsr") or hasattr(value, "remember"):  # a sparse matrix, or a model

@@ -40,7 +40,7 @@ class Options:
         return self.clauses.get(word)
 
     def one_of(self, *words: str) -> tree.Clause | None:
-        given = sorted(filter(None, map(self.take, words)), key=lambda clause: clause.span.start)
+        given = [self._unread.pop(word, clause) for word, clause in self.clauses.items() if word in words]
         if len(given) > 1:
             raise MclError(f'"{given[0].word}" and "{given[1].word}" cannot be combined', "choose one", given[1].span)
         return given[0] if given else None

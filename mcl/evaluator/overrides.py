@@ -61,7 +61,7 @@ def overridden(syntax: tree.Overridden, frame: Frame) -> Value:
         return stacked(Axis("sweep", name, tuple(map(_text, values))), results)
 
     value = point(syntax.overrides, {}, 1)
-    env.turns.update(last_turns - turns)
+    env.turns.update(last_turns)
     for override in syntax.overrides:
         if override.name.text not in used:
             raise unused(override.name.text, used, env).at(override.span)

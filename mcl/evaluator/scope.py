@@ -4,7 +4,6 @@ Each declaration keeps its syntax and the declarations it could see, and remembe
 """
 
 import os
-from collections import Counter
 from collections.abc import Callable, Hashable, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar
@@ -37,7 +36,7 @@ class Env:
         self.scope, self.overrides, self.checking = scope, overrides, checking
         self.reads: set[str] = set()
         self.pins: dict[Hashable, Any] = {}
-        self.turns: Counter[Hashable] = Counter()
+        self.turns: dict[Hashable, int] = {}
 
     def within(self, scope: Scope, overrides: Mapping[str, Value]) -> "Env":
         """The same evaluation, going on in another scope or under other overrides."""
@@ -59,7 +58,7 @@ class Env:
 
     def pinned(self, key: Hashable, choose: Callable[[], Pinned]) -> Pinned:
         """A choice that a rebuild repeats. Each turn of a loop makes its own."""
-        self.turns[key] += 1
+        self.turns[key] = self.turns.get(key, 0) + 1
         if (turn := (key, self.turns[key])) not in self.pins:
             self.pins[turn] = choose()
         choice: Pinned = self.pins[turn]
@@ -97,8 +96,10 @@ class Binding:
 
     def value(self, env: Env, *arguments: Any) -> Value:
         overrides = {**self._overrides, **env.overrides} if self._overrides else env.overrides
-        built = next((built for built in self._built if _serves(built, arguments, overrides)), None)
-        if built is None:
+        for built in self._built:
+            if _serves(built, arguments, overrides):
+                break
+        else:
             del self._built[1 : max(1, len(self._built) + 1 - _REBUILDS_KEPT)]
             inner = Env(self._scope, overrides, env.checking)
             inner.pins = self._pins
@@ -113,12 +114,9 @@ class Binding:
 
 
 def _serves(built: _Built, arguments: tuple[Any, ...], overrides: Mapping[str, Value]) -> bool:
-    read = {name: value for name, value in overrides.items() if name in built.reads}
-    return (
-        read.keys() == built.overrides.keys()
-        and all(_same(value, built.overrides[name]) for name, value in read.items())
-        and built.arguments == arguments
-    )
+    if built.arguments != arguments or built.reads.intersection(overrides) != built.overrides.keys():
+        return False
+    return not built.overrides or all(_same(overrides[name], value) for name, value in built.overrides.items())
 
 
 def _same(first: Value, second: Value) -> bool:

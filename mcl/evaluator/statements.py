@@ -125,8 +125,7 @@ def perform(command: tree.Command, env: Env) -> Result | None:
     if command.verb == "assert":
         _require(command, frame)
         return None
-    options = Options(command.options, ("log=",), "plot", frame)
-    log = options.text("log=") or ""
+    log = Options(command.options, ("log=",), "plot", frame).text("log=") or "" if command.options else ""
     if log not in ("", "x", "y", "xy", "yx"):
         raise MclError(f"log= names the axes x, y or xy, not {log}", span=command.options[0].span)
     path = env.path(text_of(command.file, frame)) if command.file else None
@@ -156,7 +155,9 @@ def perform(command: tree.Command, env: Env) -> Result | None:
 
 
 def _shown(syntax: tree.Expression, frame: Frame) -> Result:
-    value = evaluate(syntax, frame)
+    value: Value = evaluate(syntax, frame)
+    if isinstance(syntax, tree.Query) and isinstance(value, Result):
+        return value  # no one else holds it, so it need not be copied
     if hasattr(value, "remember"):
         name = tree.ungrouped(syntax.value if isinstance(syntax, tree.Overridden) else syntax)
         return Result("model", value, model=name.text if isinstance(name, tree.Name) else "model")

@@ -5,8 +5,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from mcl.evaluator.session import Declared
 from mcl.evaluator.values import NUMBERS, Range, Set, Value
+from mcl.evaluator.workspace import Declared
 from mcl.numerics.labels import label_of
 from mcl.results import Result
 from mcl.syntax import tree

@@ -6,12 +6,16 @@ from types import FunctionType
 from typing import Any
 
 import numba
+import numpy as np
 from numba.core import event
 
 from mcl.numerics.context import progress
-from mcl.numerics.kernel import Kernel
+from mcl.numerics.kernel import Kernel, unsigned
 
 _LOCK = threading.Lock()
+_ALLOCATING = frozenset(
+    {"empty", "zeros", "ones", "full", "arange", "copy", "empty_like", "zeros_like", "argsort", "sort"}
+)
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
@@ -34,7 +38,7 @@ def compile_module(names: dict[str, Any]) -> None:
         kernels = {name: found for name, found in names.items() if isinstance(found, Kernel)}
         if all(found.compiled for found in kernels.values()):
             return
-        twins = dict(names)
+        twins = {name: np.uint64 if found is unsigned else found for name, found in names.items()}
         for name, found in names.items():
             if name in kernels:
                 twins[name] = _dispatcher(found.function, twins, "never")
@@ -48,4 +52,14 @@ def compile_module(names: dict[str, Any]) -> None:
 
 def _dispatcher(function: Any, names: dict[str, Any], inline: str) -> Any:
     twin = FunctionType(function.__code__, names, function.__name__, function.__defaults__)
-    return numba.njit(twin, nogil=True, error_model="numpy", inline=inline)
+    # Counting references to arrays costs an atomic operation at each call, and only allocation needs it.
+    return numba.njit(twin, nogil=True, error_model="numpy", inline=inline, _nrt=_allocates(function))
+
+
+def _allocates(function: Any) -> bool:
+    names = function.__code__.co_names
+    called = (function.__globals__.get(name) for name in names if name != function.__name__)
+    callees = (
+        getattr(found, "function", found) for found in called if isinstance(found, Kernel) or hasattr(found, "inlined")
+    )
+    return not _ALLOCATING.isdisjoint(names) or any(map(_allocates, callees))

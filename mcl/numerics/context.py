@@ -26,35 +26,35 @@ class Context(NamedTuple):
 
 
 _DEFAULT = Context()
-_CURRENT: ContextVar[Context] = ContextVar("mcl_context", default=_DEFAULT)
+CURRENT: ContextVar[Context] = ContextVar("mcl_context", default=_DEFAULT)
 
 
 def current() -> Context:
-    return _CURRENT.get()
+    return CURRENT.get()
 
 
 @contextmanager
 def using(context: Context) -> Iterator[None]:
-    token = _CURRENT.set(context)
+    token = CURRENT.set(context)
     try:
         yield
     finally:
-        _CURRENT.reset(token)
+        CURRENT.reset(token)
 
 
 def limits() -> Limits:
-    return _CURRENT.get().limits
+    return CURRENT.get().limits
 
 
 def note(text: str, span: Span | None = None) -> None:
     """Tell the user something that is neither a result nor an error."""
-    if tell := _CURRENT.get().on_note:
+    if tell := CURRENT.get().on_note:
         tell(text, span) if span else tell(text)
 
 
 def progress(task: str, share: float | None = None) -> None:
     """Report the share of a task that is done, and stop it if its time is up. Call this between slices of long work."""
-    context = _CURRENT.get()
+    context = CURRENT.get()
     if time.monotonic() > context.deadline:
         raise LimitError(
             f"{task} ran past the limit of {context.limits.seconds:g} seconds",

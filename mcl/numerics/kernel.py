@@ -52,3 +52,8 @@ def inlined(function: Callable[Arguments, Outcome]) -> Callable[Arguments, Outco
     marked: Any = function
     marked.inlined = True
     return function
+
+
+def unsigned(index: Any) -> Any:
+    """An index that is known not to be negative. Compiled, this spares the check for counting from the end."""
+    return index

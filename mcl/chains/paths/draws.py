@@ -11,11 +11,12 @@ import numpy as np
 
 from mcl.chains.chain import Chain, Start
 from mcl.numerics.arrays import Bools, Floats, Ints
-from mcl.numerics.kernel import kernel
+from mcl.numerics.kernel import kernel, unsigned
 from mcl.numerics.wide import as_floats
 
 ENDED = -1
 _CELLS = 2**15  # a small chain gets up to this many, to make the search and its unpredictable branch rare
+_CACHED = 100_000  # transitions whose tables fit the processor's nearer caches
 
 
 class Table(NamedTuple):
@@ -139,23 +140,30 @@ def _advance(
     by_path: bool,
     until_met: bool,
 ) -> bool:
-    # One loop serves every caller: as a helper, the draw would have numba count references to its arrays at each step.
     steps, paths, stopping = len(trail) // len(states), range(len(states)), len(stop) > 0
     across, along = (steps, 1) if by_path else (1, len(states))
+    fetching, fetched = len(indices) > _CACHED and len(states) > 1 and not len(chance), 0.0
     for first in range(0, steps * along, along):
+        # A search's unpredictable branches would make the paths wait for memory in turn. This loop has none, so it
+        # brings in what all of them need at once.
+        for path in range(len(states) if fetching else 0):
+            state, u = max(states[path], 0), max(uniforms[unsigned(first + path * across)], 0.0)
+            found = guide[unsigned(cells[state] + int(u * (cells[state + 1] - cells[state] - 1)))]
+            entry = unsigned(indptr[state] + max(~found, 0))
+            fetched += cumulative[entry] + indices[entry]
         for path in paths:
-            place, state = first + path * across, states[path]
+            place, state = unsigned(first + path * across), states[path]
             if state == ENDED:
                 trail[place] = ENDED
                 continue
-            u, cell = uniforms[place], cells[state]
-            width = cells[state + 1] - cell - 1
+            u, cell = uniforms[place], cells[unsigned(state)]
+            width = cells[unsigned(state + 1)] - cell - 1
             if u < 0:
                 found = ~int(u)
             elif width < 0:
                 found = _bisect(indptr, indices, cumulative, chance[state], landing, state, u)
             else:
-                found = guide[cell + int(u * width)]
+                found = guide[unsigned(cell + int(u * width))]
                 if found < 0:
                     entry = indptr[state] + ~found
                     while cumulative[entry] <= u:
@@ -165,4 +173,4 @@ def _advance(
                 return True
             trail[place] = found
             states[path] = ENDED if stopping and stop[found] else found
-    return False
+    return bool(fetched < 0)  # never, but the loads must count for something or the compiler drops them

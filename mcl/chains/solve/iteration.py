@@ -17,12 +17,13 @@ from mcl.chains.rows import Rows
 from mcl.chains.solve.arithmetic import least_positive, times
 from mcl.numerics.arrays import Bools, Floats, Ints
 from mcl.numerics.context import progress
-from mcl.numerics.kernel import kernel
+from mcl.numerics.kernel import kernel, unsigned
 from mcl.numerics.threads import Mapper, in_parallel, team
 from mcl.numerics.wide import Numbers, Wide
 
 CLOSED = 5e-11  # a query chains a few solves, and must stay within 1e-9
 CHUNK = 256  # long rows are summed in chunks, which bounds their rounding
+STRETCH = 2048
 PARTS = 4
 PATIENCE = 60  # terms without a better bound, after which rounding is taken to be the limit
 USABLE = 1e-4
@@ -157,14 +158,19 @@ def _pull(
     last: int,
 ) -> float:
     """Some rows of the next term, which is also added to the total. Returns their sum."""
+    # Terms are fetched a stretch at a time, in a loop with no branch, so that many loads are in flight at once.
+    fetched, begin, stop = np.empty(STRETCH + CHUNK), 0, 0
     weight = 0.0
     for row in range(first, last):
         whole, entry, end = 0.0, indptr[row], indptr[row + 1]
         while entry < end:
             part, pause = 0.0, min(entry + CHUNK, end)
-            for at in range(max(entry, 0), pause):
-                if indices[at] != row:
-                    part += data[at] * term[np.uint32(indices[at])]
+            if pause > stop:
+                begin, stop = entry, min(entry + len(fetched), indptr[last])
+                for step in range(stop - begin):
+                    fetched[step] = data[unsigned(begin + step)] * term[unsigned(indices[unsigned(begin + step)])]
+            for at in range(entry, pause):
+                part += fetched[unsigned(at - begin)] if indices[unsigned(at)] != row else 0.0
             whole += part
             entry = pause
         whole *= scale[row]

@@ -9,6 +9,7 @@ import numpy as np
 from mcl.chains.chain import Chain
 from mcl.chains.rows import Rows
 from mcl.chains.solve.arithmetic import choose, narrowed, over, plus, positive, summed, times, zeros
+from mcl.chains.solve.band import Band, band_factor
 from mcl.chains.solve.elimination import Factor
 from mcl.chains.solve.ordering import Method, Survey
 from mcl.chains.solve.plan import Plan, make_plan
@@ -128,6 +129,8 @@ class _Links:
         """The solution and its bound, which is 0 unless it was iterated."""
         if self.exact:
             return self._rational.solve(given, left), 0.0
+        if self._band and not isinstance(given, Wide) and (solution := self._band.solve(given, left)) is not None:
+            return solution, 0.0
         if not self._leaks_fast and self._cheap_factor:
             return self._cheap_factor.solve(given, left), 0.0
         from mcl.chains.solve.iteration import CLOSED, USABLE, Series
@@ -151,6 +154,14 @@ class _Links:
             f"entries or of {self.limits.operations:.3g} operations, and iteration could not prove an answer",
             'add "sample", or raise the limits with --limit fill=N and --limit operations=N, or Limits(…) in Python',
         )
+
+    @cached_property
+    def _band(self) -> Band | None:
+        if isinstance(self.rows.data, Wide) or isinstance(self.leak, Wide):
+            return None
+        band = band_factor(self.rows, self.leak, self.inside)
+        self.fill += len(band.values) if band else 0
+        return band
 
     @cached_property
     def _leaks_fast(self) -> bool:
