@@ -21,7 +21,7 @@ from mcl.numerics.context import limits, progress
 from mcl.numerics.threads import team, thread_count
 from mcl.numerics.wide import Numbers, as_floats, is_exact
 
-_LANES = 8  # stretches drawn side by side
+_LANES = 16  # stretches drawn side by side
 _STRETCH = 8232  # Not a power of two, which would put every lane in the same lines of the cache.
 BLOCK = _LANES * _STRETCH  # steps that share a random stream
 _WORTH_GUESSING = 2_000_000
@@ -34,7 +34,7 @@ def paths(chain: Chain, start: Start, steps: int, runs: int, seed: int) -> Ints:
     move, state = Mover(table_of(chain), len(flat)), start.states[:1].astype(np.int32)
     guessing = len(flat) >= _WORTH_GUESSING
     # Fresh memory for each block would cost as much as the draws.
-    room = np.empty((min(8 * thread_count(), len(flat) // BLOCK + 1), min(BLOCK, len(flat))))
+    room = np.empty((min(4 * thread_count(), len(flat) // BLOCK + 1), min(BLOCK, len(flat))))
 
     def prepare(guessed: Ints | None, first: int) -> Floats:
         uniforms = room[first // BLOCK % len(room), : len(flat) - first]
