@@ -34,7 +34,7 @@ def parts():
                 yield pytest.param(part, id=f"{path.stem}: {part.splitlines()[0].strip('# -')}")
 
 
-@pytest.mark.parametrize("script", parts())
+@pytest.mark.parametrize("script", list(parts()))
 def test_script(script):
     printed = {result.line: result for result in mcl.run(script)}
     checked, result = 0, None

@@ -1,7 +1,6 @@
 """A chain's classes and periods, and whether it is irreducible, ergodic and reversible."""
 
 import math
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +18,7 @@ _ROUNDING = 8 * 2.0**-52  # what one ratio of two probabilities may be off by
 
 
 class Classification(NamedTuple):
-    classes: Sequence[Ints]  # ordered by their first state
+    classes: structure.Groups  # ordered by their first state
     closed: Bools
     periods: Ints  # 0 for a class with no cycle
     irreducible: bool

@@ -122,11 +122,13 @@ class States(Sequence[str]):
         columns = []
         for axis, variable in enumerate(self.variables):
             positions = self.positions(axis, indices)
-            if len(positions) < len(variable):
-                columns.append([label_of(variable.values[position]) for position in positions.tolist()])
+            values, integers = variable.values, variable.integers if len(positions) > 100 else None
+            if integers is not None and 4 * len(positions) < 5 * len(variable):
+                columns.append(list(map(str, integers[positions].tolist())))
+            elif len(positions) < len(variable):
+                columns.append([label_of(values[position]) for position in positions.tolist()])
             else:
-                integers = variable.integers
-                words = map(label_of, variable.values) if integers is None else map(str, integers.tolist())
+                words = map(label_of, values) if integers is None else map(str, integers.tolist())
                 columns.append(np.array(list(words), dtype=object)[positions].tolist())
         return columns[0] if len(columns) == 1 else [f"({', '.join(parts)})" for parts in zip(*columns, strict=True)]
 

@@ -1,6 +1,7 @@
 """What the graph of a chain decides alone: classes, periods and reachability."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple, overload
 
 import numpy as np
@@ -35,6 +36,9 @@ class Groups(Sequence[Ints]):
 
     def __len__(self) -> int:
         return len(self.components)
+
+    def __iter__(self) -> Iterator[Ints]:
+        return (self.members[first:last] for first, last in pairwise(self.bounds.tolist()))
 
     @overload
     def __getitem__(self, index: int) -> Ints: ...

@@ -1,9 +1,11 @@
 """The questions about a chain, one function each. Each imports only the engine that it needs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
+from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -23,6 +25,9 @@ from mcl.numerics.context import limits
 from mcl.numerics.wide import Numbers, Wide, as_floats
 from mcl.results import Axis, Result
 from mcl.syntax import tree
+
+if TYPE_CHECKING:
+    from mcl.chains.structure import Groups
 
 _DEFAULT_STEPS = 100
 _LONGEST_CLASS_NAME = 50  # states
@@ -70,18 +75,18 @@ def time(ask: ChainAsking) -> Result:
     return result
 
 
-def class_names(chain: Chain, classes: Sequence[Ints]) -> list[str]:
+def class_names(chain: Chain, classes: "Groups") -> list[str]:
     """A class goes by the first label that equals it, else by its one state, else by its members."""
-    names = chain.states.texts(np.array([members[0] for members in classes]))
-    labels = [(name, mask, np.count_nonzero(mask)) for name, mask in chain.labels.items()]
-    for place, members in enumerate(classes):
-        label = next((name for name, mask, count in labels if count == len(members) and mask[members].all()), None)
-        if label is not None:
-            names[place] = label
-        elif len(members) > _LONGEST_CLASS_NAME:
-            names[place] = f"{{{', '.join(chain.states.texts(members[:3]))}, … {len(members)} states}}"
-        elif len(members) > 1:
-            names[place] = f"{{{', '.join(chain.states.texts(members))}}}"
+    sizes, firsts = np.diff(classes.bounds), classes.members[classes.bounds[:-1]]
+    names = chain.states.texts(firsts)
+    for place in np.flatnonzero(sizes > 1).tolist():
+        is_long = sizes[place] > _LONGEST_CLASS_NAME
+        listed = ", ".join(chain.states.texts(classes[place][: 3 if is_long else None]))
+        names[place] = f"{{{listed}, … {sizes[place]} states}}" if is_long else f"{{{listed}}}"
+    for label, mask in reversed(chain.labels.items()):
+        owners = classes.of_state[mask]
+        if len(owners) and owners.min() == owners.max() >= 0 and len(owners) == sizes[owners[0]]:
+            names[owners[0]] = label
     return names
 
 
@@ -167,10 +172,12 @@ def classify(ask: ChainAsking) -> Result:
 
     found = ask.solve(classification)
     names = class_names(ask.chain, found.classes)
-    texts = iter(ask.chain.states.texts(np.concatenate(found.classes)))
+    texts, spans = ask.chain.states.texts(found.classes.members), pairwise(found.classes.bounds.tolist())
     classes = [
-        {"name": name, "states": [next(texts) for _ in members], "closed": bool(closed), "period": int(period) or None}
-        for name, members, closed, period in zip(names, found.classes, found.closed, found.periods, strict=True)
+        {"name": name, "states": texts[first:last], "closed": closed, "period": period or None}
+        for name, (first, last), closed, period in zip(
+            names, spans, found.closed.tolist(), found.periods.tolist(), strict=True
+        )
     ]
     facts = {name: getattr(found, name) for name in ("irreducible", "ergodic", "reversible", "period")}
     return Result("classes", {**facts, "classes": classes})

@@ -12,7 +12,7 @@ from mcl.evaluator import scalars
 from mcl.evaluator.operators import arithmetic, compare, on_doubles
 from mcl.evaluator.outcomes import cells, elementwise, from_python, plain
 from mcl.evaluator.values import NUMBERS, Range, Value, described, items_of, shown
-from mcl.evaluator.vectors import as_rationals, expanded, is_vector, lift
+from mcl.evaluator.vectors import as_rationals, is_vector, item, lift
 from mcl.numerics.labels import label_of
 from mcl.numerics.rationals import Rationals
 from mcl.results import Result
@@ -41,12 +41,17 @@ def _extreme(sign: str, first: Value, second: Value) -> Value:
     return on_doubles(bulk, lambda a, b: a if scalars.compare(sign, a, b) else b, first, second)
 
 
-def _numbers_in(value: Value) -> Sequence[Value]:
+def _numbers_in(value: Value, step: Callable[[Value, Value], Value]) -> Sequence[Value]:
+    """The items to fold, some of which may be folded already."""
     if isinstance(value, Result) and value.axes:
         if value.parts is not None or value.stderr is not None:
             picks = [value.pick(label) for label in value]
-            return [part for pick in picks for part in (_numbers_in(pick) if pick.axes else [pick])]
-        return expanded(cells(value), np.size(value.value))
+            return [part for pick in picks for part in (_numbers_in(pick, step) if pick.axes else [pick])]
+        numbers, odd = cells(value), []
+        while (count := len(numbers)) > 1:  # Halving keeps the work in whole vectors.
+            odd += [item(numbers, count - 1)] * (count % 2)
+            numbers = step(numbers[: count // 2], numbers[count // 2 : count // 2 * 2])
+        return [item(numbers, 0), *odd]
     return list(value.values()) if isinstance(value, dict) else items_of(plain(value))
 
 
@@ -56,7 +61,7 @@ def _folding(step: Callable[[Value, Value], Value], empty: int | None = None) ->
     def fold(*arguments: Value) -> Value:
         if len(arguments) == 1 and is_vector(arguments[0]):
             return lift(fold, arguments[0])
-        numbers = arguments if len(arguments) > 1 else _numbers_in(arguments[0])
+        numbers = arguments if len(arguments) > 1 else _numbers_in(arguments[0], step)
         if empty is None and not numbers:
             raise MclError("an empty list has no smallest or largest item")
         return reduce(step, numbers, numbers[0] if empty is None else empty)

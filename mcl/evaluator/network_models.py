@@ -1,7 +1,7 @@
 """`node` and `network` declarations, to a Network."""
 
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Iterator, Mapping
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +31,31 @@ class DeclaredNode(NamedTuple):
     syntax: tree.Node
     states: Binding
     table: Binding
+
+
+class Nodes(Mapping[str, DeclaredNode]):
+    """Nodes by name, the later replacing the earlier. Adding one shares the list of those before, and copies nothing."""
+
+    def __init__(self, declared: list[DeclaredNode]) -> None:
+        self._declared, self._count = declared, len(declared)
+
+    def adding(self, node: DeclaredNode) -> "Nodes":
+        declared = self._declared if len(self._declared) == self._count else self._declared[: self._count]
+        declared.append(node)
+        return Nodes(declared)
+
+    @cached_property
+    def _by_name(self) -> dict[str, DeclaredNode]:
+        return {node.syntax.name.text: node for node in self._declared[: self._count]}
+
+    def __getitem__(self, name: str) -> DeclaredNode:
+        return self._by_name[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._by_name)
+
+    def __len__(self) -> int:
+        return len(self._by_name)
 
 
 def declare_node(syntax: tree.Node, env: Env) -> DeclaredNode:
@@ -127,13 +152,13 @@ def assemble(nodes: Mapping[str, DeclaredNode], env: Env) -> Network:
         raise fault.at(named[-1].syntax.name.span) if named else fault from None
 
 
-def declare_nodes(syntax: tree.Network, env: Env) -> dict[str, DeclaredNode]:
+def declare_nodes(syntax: tree.Network, env: Env) -> Nodes:
     nodes: dict[str, DeclaredNode] = {}
     for node in syntax.nodes:
         if node.name.text in nodes:
             raise MclError(f"the node {node.name.text} is declared twice", span=node.name.span)
         nodes[node.name.text] = declare_node(node, env)
-    return nodes
+    return Nodes(list(nodes.values()))
 
 
 def obtain_network(origin: tree.Origin, env: Env) -> Network:

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -10,7 +11,7 @@ from mcl.errors import MclError
 from mcl.evaluator import scalars
 from mcl.evaluator.outcomes import elementwise, plain
 from mcl.evaluator.values import NUMBERS, Range, Set, Value, described, items_of
-from mcl.evaluator.vectors import RowError, as_numbers, as_rationals, is_vector, lift, varies
+from mcl.evaluator.vectors import RowError, Table, as_numbers, as_rationals, is_rounded, is_vector, lift, varies
 from mcl.numerics.labels import label_of
 from mcl.numerics.rationals import Rationals
 from mcl.numerics.wide import Wide
@@ -25,6 +26,15 @@ _ARITHMETIC: dict[str, tuple[Callable[[Value, Value], Value], Callable[[Value, V
     "//": (scalars.floor_divide, operator.floordiv),
     "mod": (scalars.modulo, operator.mod),
     "^": (scalars.power, operator.pow),
+}
+
+
+_ON_WIDE: dict[Callable[..., Value], Callable[..., Value]] = {
+    **{plain: plain for plain in (operator.add, operator.sub, operator.mul, operator.truediv)},
+    **{order: lambda a, b, order=order: order((a - b).mantissa, 0) for order in scalars.ORDERINGS.values()},
+    np.maximum: lambda a, b: a.where(a > b, b),
+    np.minimum: lambda a, b: a.where(a < b, b),
+    np.log: lambda a: a.log() + 0 * np.sqrt(a.mantissa),  # the root faults on a negative number
 }
 
 
@@ -50,14 +60,14 @@ def arithmetic(sign: str, first: Value, second: Value) -> Value:
 
 def on_doubles(bulk: Callable[..., Value], single: Callable[..., Value], *arguments: Value) -> Value:
     """Use numpy where an argument is in doubles already and nothing leaves their range; else go value by value."""
-    if any(is_vector(argument) and getattr(argument, "dtype", None) == np.float64 for argument in arguments):
+    if any(map(is_rounded, arguments)):
         doubles = [as_numbers(argument, 1) for argument in arguments]
         if not any(isinstance(numbers, Wide) for numbers in doubles):
-            try:
-                with np.errstate(all="raise"):
-                    return bulk(*doubles)
-            except FloatingPointError:
-                pass
+            with suppress(FloatingPointError), np.errstate(all="raise"):
+                return bulk(*doubles)
+        if bulk in _ON_WIDE:
+            with suppress(FloatingPointError), np.errstate(all="raise"):
+                return _ON_WIDE[bulk](*map(Wide.of, doubles))
     return lift(single, *arguments)
 
 
@@ -82,9 +92,11 @@ def compare(sign: str, first: Value, second: Value) -> Value:
         for mine, theirs in zip(first, second, strict=False):
             same = same & compare("==", mine, theirs)
         return same if sign == "==" else negation(same)
-    single = partial(scalars.compare, sign)
     if not (varies(first) or varies(second)):
-        return single(first, second)
+        return scalars.compare(sign, first, second)
+    if first is second and type(first) in (Rationals, Table) and sign == "==":  # as on the left of `x -> …`
+        return True
+    single = partial(scalars.compare, sign)
     a, b = as_rationals(first), as_rationals(second)
     if a is None or b is None:
         return on_doubles(scalars.ORDERINGS[sign], single, first, second)
@@ -112,7 +124,7 @@ def negation(value: Value) -> Value:
 
 def contains(collection: Value, value: Value) -> Value:
     """Whether a value is in a range, set, list or map. Anything else holds only itself."""
-    if is_vector(collection):
+    if type(collection) is Table and any(isinstance(one, Range | Set | list | dict) for one in collection.values):
         return lift(contains, collection, value)
     if isinstance(collection, Range):
         if type(value) is not Rationals:

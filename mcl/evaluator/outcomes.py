@@ -61,10 +61,9 @@ def cells(result: Result) -> Value:
     beyond = np.flatnonzero(np.isfinite(logs) & ((np.abs(values) < SMALLEST) | np.isinf(values)))
     if not len(beyond):
         return values
-    numbers = expanded(values, len(values))
-    for place in beyond.tolist():
-        numbers[place] = scalars.multiply(int(np.copysign(1, values[place])), scalars.exp(Decimal(logs[place])))
-    return vector_of(numbers)
+    numbers = Wide(values)
+    numbers[beyond] = Wide.from_log(logs[beyond]) * np.copysign(1, values[beyond])
+    return numbers
 
 
 _KINDS = {"path": "a path", "cases": "a table of cases", "parts": "a result in several parts"}
@@ -128,7 +127,7 @@ def elementwise(function: Callable[..., Value], *arguments: Value) -> Result:
 
 def _described_like(whole: Result, sources: Sequence[Result]) -> Result:
     """Keep what the sources agree on, and the worst that any of them says of its accuracy."""
-    for name in ("model", "method", "seed", "n", "limit" if whole.parts else "gain"):
+    for name in ("model", "method", "seed", "n", "gain"):
         said = {getattr(source, name) for source in sources} - {None}
         setattr(whole, name, said.pop() if len(said) == 1 else None)
     whole.ess = min((source.ess for source in sources if source.ess is not None), default=None)

@@ -1,12 +1,12 @@
 """`with`: one answer under other constants, or a sweep of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from mcl.errors import MclError, did_you_mean
 from mcl.evaluator.expressions import evaluate
 from mcl.evaluator.frames import Frame
 from mcl.evaluator.outcomes import as_result, plain, stacked
-from mcl.evaluator.scope import MISSING, Env
+from mcl.evaluator.scope import MISSING, Env, Reads
 from mcl.evaluator.values import NUMBERS, Value, items_of, shown
 from mcl.numerics.context import limits, progress
 from mcl.numerics.labels import label_of
@@ -20,18 +20,18 @@ def overridden(syntax: tree.Overridden, frame: Frame) -> Value:
     for place, override in enumerate(syntax.overrides):
         if names[place] in names[:place]:
             raise MclError(f"{names[place]} is overridden twice", span=override.span)
-    used: set[str] = set()
+    used = Reads()
     turns, last_turns = env.turns.copy(), env.turns
 
     def under(settings: dict[str, Value]) -> tuple[Frame, Env]:
         inner = frame.subset(None)
         inner.env = env.within(env.scope, {**env.overrides, **settings})
-        inner.env.reads, inner.env.turns = set(), turns.copy()  # every point repeats the same pinned choices
+        inner.env.reads, inner.env.turns = Reads(), turns.copy()  # every point repeats the same pinned choices
         return inner, inner.env
 
     def record(inner: Env) -> None:
-        used.update(inner.reads)
-        env.reads.update(inner.reads.difference(names))
+        used.include(inner.reads)
+        env.reads.include(inner.reads, but=names)
 
     def point(rest: Sequence[tree.Definition], settings: dict[str, Value], points: int) -> Value:
         nonlocal last_turns
@@ -49,8 +49,8 @@ def overridden(syntax: tree.Overridden, frame: Frame) -> Value:
             last_turns = inner_env.turns
             return value
         name, given = rest[0].name.text, plain(named_value(rest[0].value, inner))
-        used.update(inner_env.reads.intersection(settings))
-        env.reads.update(inner_env.reads.difference(settings))
+        used.include(inner_env.reads, but=[name for name in names if name not in settings])
+        env.reads.include(inner_env.reads, but=list(settings))
         if rest[0].word == "=":
             return point(rest[1:], {**settings, name: given}, points)
         values = _sweep(given, rest[0], points)
@@ -68,11 +68,9 @@ def overridden(syntax: tree.Overridden, frame: Frame) -> Value:
     return value
 
 
-def unused(name: str, used: set[str], env: Env) -> MclError:
+def unused(name: str, used: Iterable[str], env: Env) -> MclError:
     constants = sorted(other for other in used if other in env.scope.names and env.scope.names[other].kind == "value")
-    way_out = did_you_mean(name, constants) or (
-        f"the constants in use are {', '.join(constants[:12])}" if constants else None
-    )
+    way_out = did_you_mean(name, constants) or (f"the constants are {', '.join(constants[:12])}" if constants else None)
     return MclError(f"nothing here uses {name}, so setting it changes nothing", way_out)
 
 

@@ -29,6 +29,8 @@ from mcl.numerics.wide import Numbers, Wide, as_floats
 from mcl.syntax import tree
 from mcl.syntax.mistakes import find_decimal_comma
 
+_ONE_AND_ROUNDING = 1 + Fraction(1, 10**12)  # of a probability that came from a result
+
 
 class Flow(NamedTuple):
     """What one branch sends from some situations. Targets and probabilities may be the same for all of them."""
@@ -120,7 +122,7 @@ class Compiler:
 
     def _numbers(self, probability: Value, count: int, rule: tree.Rule) -> Numbers:
         try:
-            return probability if isinstance(probability, Wide) else as_numbers(probability, count, self.exact)
+            return as_numbers(probability, count, self.exact)
         except MclError as fault:
             raise fault.at(rule.span) from None
 
@@ -234,12 +236,13 @@ class Compiler:
             )
 
     def _positive(self, probability: Value, syntax: tree.Expression, frame: Frame) -> Value:
-        if isinstance(probability, Wide):
-            return probability.mantissa > 0
+        if type(probability) in (int, Fraction) and 0 <= probability.numerator <= probability.denominator:
+            return probability.numerator > 0
         try:
             if not varies(probability) and not isinstance(probability, NUMBERS):
                 raise MclError(f"a probability is a number, but this is {described(probability)}")
-            wrong = compare("<", probability, 0) | compare(">", probability, 1 + Fraction(1, 10**15))
+            most = _ONE_AND_ROUNDING if as_rationals(probability) is None else 1
+            wrong = compare("<", probability, 0) | compare(">", probability, most)
         except MclError as fault:
             raise placed(fault, syntax, frame) from None
         if wrong is not False and np.any(wrong):
@@ -327,13 +330,7 @@ class Compiler:
         feeding: dict[tree.Rule, None] = {}
         for flow in self.flows:
             for place in np.flatnonzero(flow.rows == row).tolist():
-                probability = flow.probability
-                share = (
-                    Fraction(probability[place].floats().item())
-                    if isinstance(probability, Wide)
-                    else item(probability, place)
-                )
-                total, feeding[flow.rule] = scalars.add(total, share), None
+                total, feeding[flow.rule] = scalars.add(total, item(flow.probability, place)), None
         if not feeding:
             way_out = (
                 'give it a rule, or declare it "absorbing"' if self.is_chain else 'add a rule for it, or an "else" rule'

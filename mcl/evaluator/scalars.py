@@ -20,15 +20,18 @@ INFINITY = Decimal("inf")
 _NOISE_DIGITS = 45  # the last five of an inexact number's digits are rounding
 
 
-def _context(digits: int = 50) -> decimal.Context:
-    return decimal.Context(
+# Their flags are never read, so threads may share them.
+_WORKING, _TRUSTED = (
+    decimal.Context(
         digits, Emin=-(10**15), Emax=10**15, traps=[decimal.InvalidOperation, decimal.Overflow, decimal.Underflow]
     )
+    for digits in (50, _NOISE_DIGITS)
+)
 
 
 def _approximately(name: str, *numbers: Number) -> Decimal:
     try:
-        answer: Decimal = getattr(_context(), name)(*map(inexact, numbers))
+        answer: Decimal = getattr(_WORKING, name)(*map(inexact, numbers))
     except (decimal.Overflow, decimal.Underflow):
         raise MclError("this number is past the limit on size: its exponent has more than 15 digits") from None
     except decimal.InvalidOperation:
@@ -39,7 +42,7 @@ def _approximately(name: str, *numbers: Number) -> Decimal:
 def inexact(value: Number) -> Decimal:
     if isinstance(value, Decimal):
         return value
-    return _context().divide(Decimal(value.numerator), Decimal(value.denominator))
+    return _WORKING.divide(value.numerator, value.denominator)
 
 
 def number(value: Value) -> Number:
@@ -54,7 +57,7 @@ def exact(value: Value) -> Exact:
         if not value.is_finite():
             raise MclError(f"expected a finite number, but this is {shown(value)}")
         limits().check("digits", abs(value.adjusted()), "this number")
-        return simplest(Fraction(_context(_NOISE_DIGITS).plus(value)))
+        return simplest(Fraction(_TRUSTED.plus(value)))
     return int(value) if isinstance(value, bool) else value
 
 
@@ -70,6 +73,12 @@ def _bits(value: Exact) -> int:
 
 def _arithmetic(name: str, on_exact: Callable[[Exact, Exact], Exact]) -> Callable[[Value, Value], Number]:
     def apply(first: Value, second: Value) -> Number:
+        if (
+            type(first) is type(second) is int
+            and name != "divide"
+            and -(2**64) < (whole := on_exact(first, second)) < 2**64
+        ):
+            return whole
         a, b = number(first), number(second)
         if name == "divide" and b == 0:
             raise MclError("division by zero")
@@ -95,6 +104,8 @@ def floor(value: Value) -> int:
 
 
 def floor_divide(first: Value, second: Value) -> int:
+    if type(first) is type(second) is int and second:
+        return int(first // second)
     return floor(divide(first, second))
 
 
@@ -106,6 +117,8 @@ def power(first: Value, second: Value) -> Number:
     base, exponent = number(first), number(second)
     if exponent == 0:
         return 1
+    if type(base) is type(exponent) is int and 0 < exponent * int(base).bit_length() < 256:
+        return int(base**exponent)
     if base == 0 and compare("<", exponent, 0):
         raise MclError("division by zero")
     if isinstance(base, Decimal) or isinstance(exponent, Decimal):
@@ -186,11 +199,13 @@ ORDERINGS: dict[str, Callable[[Value, Value], Value]] = {
 
 
 def compare(sign: str, first: Value, second: Value) -> bool:
+    if type(first) is type(second) is int:
+        return bool(ORDERINGS[sign](first, second))
     if sign in ("==", "!=") and not (isinstance(first, NUMBERS) and isinstance(second, NUMBERS)):
         return (label_of(first) == label_of(second)) == (sign == "==")  # a loaded state "1" is the state 1
     a, b = number(first), number(second)
     if isinstance(a, Decimal) or isinstance(b, Decimal):
-        a, b = (_context(_NOISE_DIGITS).plus(inexact(side)) for side in (a, b))
+        a, b = _TRUSTED.plus(inexact(a)), _TRUSTED.plus(inexact(b))
         if a.is_nan() or b.is_nan():
             raise MclError("an empty cell cannot be compared")
     return bool(ORDERINGS[sign](a, b))
@@ -201,3 +216,7 @@ def split(value: Number) -> tuple[float, int]:
     value = inexact(value)
     shift = int(value.adjusted() / _DIGITS_PER_BIT) if value.is_finite() and value else 0
     return float(_approximately("divide", value, _approximately("power", 2, shift))), shift
+
+
+def joined(mantissa: Decimal, exponent: int) -> Decimal:
+    return _approximately("multiply", mantissa, _approximately("power", 2, exponent))

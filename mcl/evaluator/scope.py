@@ -4,7 +4,7 @@ Each declaration keeps its syntax and the declarations it could see, and remembe
 """
 
 import os
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar
 
@@ -29,12 +29,42 @@ class UnansweredError(Exception):
     """A check has got as far as it can without answering a query."""
 
 
+class Reads:
+    """The names that an evaluation looked up, itself or through the values that it used.
+
+    Those values' own reads are linked and not copied, or a long run of dependent constants would take quadratic memory.
+    """
+
+    def __init__(self) -> None:
+        self.names: set[str] = set()
+        self._through: dict[Reads, Collection[str]] = {}  # with the names that were overridden on the way there
+
+    def include(self, other: "Reads", but: Collection[str] = ()) -> None:
+        """Add the reads of an evaluation that has finished."""
+        self._through[other] = but if self._through.get(other, but) == but else {*but} & {*self._through[other]}
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.names or any(name in reads.names for reads in self._linked(name))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names.union(*(reads.names for reads in self._linked(None))))
+
+    def _linked(self, name: object) -> Iterator["Reads"]:
+        pending, seen = [self], {self}
+        while pending:
+            for other, hidden in pending.pop()._through.items():
+                if other not in seen and name not in hidden:
+                    seen.add(other)
+                    pending.append(other)
+                    yield other
+
+
 class Env:
     """One evaluation: its scope, the overrides in force, and the names that it has read so far."""
 
     def __init__(self, scope: Scope, overrides: Mapping[str, Value], checking: bool = False) -> None:
         self.scope, self.overrides, self.checking = scope, overrides, checking
-        self.reads: set[str] = set()
+        self.reads = Reads()
         self.pins: dict[Hashable, Any] = {}
         self.turns: dict[Hashable, int] = {}
 
@@ -50,7 +80,7 @@ class Env:
         return name in self.overrides or (binding is not None and binding.kind == "value")
 
     def get(self, name: str) -> Value:
-        self.reads.add(name)
+        self.reads.names.add(name)
         if name in self.overrides:
             return self.overrides[name]
         binding = self.scope.names.get(name)
@@ -79,7 +109,7 @@ class Env:
 
 class _Built(NamedTuple):
     arguments: tuple[Any, ...]
-    reads: set[str]
+    reads: Reads
     overrides: dict[str, Value]  # those among the reads
     value: Value
 
@@ -89,7 +119,7 @@ class Binding:
 
     def __init__(self, name: str, kind: Kind, build: Callable[..., Value], env: Env) -> None:
         self.name, self.kind = name, kind
-        self.nodes: Mapping[str, Any] | None = None  # of a network that is declared node by node
+        self.nodes: Any = None  # the Nodes of a network that is declared node by node
         self._build, self._scope, self._overrides = build, env.scope, env.overrides
         self._pins: dict[Hashable, Any] = {}
         self._built: list[_Built] = []
@@ -106,7 +136,7 @@ class Binding:
             value = self._build(inner, *arguments)
             built = _Built(arguments, inner.reads, {n: v for n, v in overrides.items() if n in inner.reads}, value)
             self._built.append(built)
-        env.reads |= built.reads
+        env.reads.include(built.reads)
         return built.value
 
     def as_declared(self) -> Value:
@@ -114,7 +144,7 @@ class Binding:
 
 
 def _serves(built: _Built, arguments: tuple[Any, ...], overrides: Mapping[str, Value]) -> bool:
-    if built.arguments != arguments or built.reads.intersection(overrides) != built.overrides.keys():
+    if built.arguments != arguments or {name for name in overrides if name in built.reads} != built.overrides.keys():
         return False
     return not built.overrides or all(_same(overrides[name], value) for name, value in built.overrides.items())
 

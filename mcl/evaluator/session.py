@@ -51,7 +51,7 @@ class Session:
         on_progress: Callable[[str, float | None], None] | None = None,
     ) -> None:
         self._workspace = Workspace(Context(limits or Limits(), executor, threads, on_note, on_progress), allow_files)
-        self._reads: set[str] = set()
+        self._used: set[str] = set()
         self._params = {name: self._parameter(name, value) for name, value in (params or {}).items()}
 
     def run(self, text: str) -> list[Result]:
@@ -65,15 +65,15 @@ class Session:
         with Turn(self._workspace, None):
             text = read_text(Path(path), None)
         results = list(self.stream(text, os.fspath(path), Path(path).parent))
-        self._require_used(self._params.keys() - self._workspace.bindings.keys(), self._reads)
+        self._require_used(self._params.keys() - self._workspace.bindings.keys(), self._used)
         return results
 
     def eval(self, text: str, /, **values: Any) -> Result:
         """The last value that the text prints. Keyword values stand for names in it, and rebuild as `with` does."""
         script = Script(_HERE, self._params | {name: from_host(value) for name, value in values.items()}, set(), [])
         results = list(self._workspace.stream(self._workspace.parse(text, _UNNAMED), script))
-        self._reads |= script.reads
-        self._require_used(values, script.reads)
+        self._used |= script.used
+        self._require_used(values, script.used)
         if not results:
             raise MclError("this text prints no value", "use run for declarations")
         return results[-1]
@@ -90,7 +90,7 @@ class Session:
 
     def require_params_used(self) -> None:
         """Refuse a parameter that no statement so far has read: it is likely a slip."""
-        self._require_used(self._params, self._reads)
+        self._require_used(self._params, self._used)
 
     def script(self) -> str:
         """A script that makes the same declarations."""
@@ -128,7 +128,7 @@ class Session:
             self._workspace.host_values[name] = given
 
     def _script(self, folder: Path | None) -> Script:
-        return Script(folder or _HERE, self._params, self._reads, [])
+        return Script(folder or _HERE, self._params, self._used, [])
 
     def _parameter(self, name: str, value: Any) -> Value:
         if not isinstance(value, Code):
@@ -141,10 +141,10 @@ class Session:
                     return evaluate(syntax, Frame(self._workspace.env(None, {})))
         raise MclError(f"the value given to {name} is not one expression")
 
-    def _require_used(self, names: Iterable[str], reads: set[str]) -> None:
+    def _require_used(self, names: Iterable[str], used: set[str]) -> None:
         for name in names:
-            if name not in reads:
-                raise unused(name, reads, self._workspace.env(None, {}))
+            if name not in used:
+                raise unused(name, self._workspace.bindings, self._workspace.env(None, {}))
 
 
 def run(text: str, params: Mapping[str, Any] | None = None, **settings: Any) -> list[Result]:

@@ -104,7 +104,7 @@ def _network_of(name: str, nodes: Mapping[str, Value], env: Env) -> Binding:
 
 def _main_with(syntax: tree.Node, own: Env, env: Env) -> Binding:
     """The network of loose nodes, with one more. It is assembled when first used, as parents may still be to come."""
-    from mcl.evaluator.network_models import compile_node, declare_node
+    from mcl.evaluator.network_models import Nodes, compile_node, declare_node
 
     before = env.scope.names.get(MAIN)
     if before and before.nodes is None:
@@ -117,7 +117,7 @@ def _main_with(syntax: tree.Node, own: Env, env: Env) -> Binding:
     node.states.value(env)
     if not syntax.parents:
         compile_node(node, {}, env)
-    return _network_of(MAIN, {**(before.nodes or {} if before else {}), syntax.name.text: node}, own)
+    return _network_of(MAIN, before.nodes.adding(node) if before else Nodes([node]), own)
 
 
 def perform(command: tree.Command, env: Env) -> Result | None:

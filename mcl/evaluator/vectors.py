@@ -1,6 +1,6 @@
 """Values that differ from one situation to the next, one row per situation.
 
-A vector is a Rationals, an array of booleans, an array of doubles (from a result), or a Table, which holds anything.
+A vector is a Rationals, an array of booleans, doubles or a Wide (from a result), or a Table, which holds anything.
 A tuple, list or set may have vectors inside. Any other value is the same in every row.
 """
 
@@ -43,7 +43,12 @@ class RowError(MclError):
 
 
 def is_vector(value: Value) -> bool:
-    return type(value) in (Rationals, Table) or (type(value) is np.ndarray and value.ndim == 1)
+    return type(value) in (Rationals, Table, Wide) or (type(value) is np.ndarray and value.ndim == 1)
+
+
+def is_rounded(value: Value) -> bool:
+    """Whether this is a vector with only a double's digits, on which exact arithmetic would be wasted."""
+    return type(value) is Wide or (is_vector(value) and getattr(value, "dtype", None) == np.float64)
 
 
 def varies(value: Value) -> bool:
@@ -110,6 +115,8 @@ def tabulated(value: Value) -> Table:
             return _applied(scalars.divide, (Rationals(value.top), Rationals(value.bottom)))
         case np.ndarray() if value.dtype == np.bool_:
             return tabulated(Table([False, True], value.astype(np.int64)))
+        case Wide():
+            return _applied(scalars.joined, (value.mantissa, Rationals(value.exponent * (value.mantissa != 0))))
         case np.ndarray():
             floats, codes = renumbered(value)
             return Table([Decimal(repr(number)) for number in floats.tolist()], codes)
@@ -164,7 +171,7 @@ def merged(size: int, parts: Sequence[tuple[Ints, Value]]) -> Value:
     if all(type(value) is tuple and len(value) == len(values[0]) for value in values):
         return tuple(merged(size, [(rows, value[axis]) for rows, value in parts]) for axis in range(len(values[0])))
     places = np.zeros(size, dtype=np.int64)
-    truths = all(type(value) in (bool, np.ndarray) for value in values)
+    truths = all(type(value) in (bool, np.ndarray) for value in values)  # which stay truths in a table
     if truths or any(as_rationals(value) is None for value in values):
         pool: list[Value] = []
         for rows, value in parts:
@@ -186,11 +193,12 @@ def merged(size: int, parts: Sequence[tuple[Ints, Value]]) -> Value:
 def as_numbers(value: Value, size: int, exact: bool = False) -> Numbers:
     """Numbers for an engine: Fractions if `exact`, and otherwise doubles, or a Wide where doubles would not do."""
     if not varies(value):
-        return as_numbers(vector_of([value]), 1, exact)[np.zeros(size, dtype=np.intp)]
+        single = as_numbers(vector_of([value]), 1, exact)
+        return single[np.zeros(size, dtype=np.intp)] if isinstance(single, Wide) else single.repeat(size)
     if (rationals := as_rationals(value)) is not None:
         return rationals.fractions() if exact else rationals.numbers()
-    if type(value) is np.ndarray and not exact:
-        return value
+    if is_rounded(value) and not exact:
+        return value.narrowed() if isinstance(value, Wide) else value
     table = tabulated(value)
     numbers = [scalars.number(number) for number in table.values]
     if exact:

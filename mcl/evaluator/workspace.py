@@ -35,7 +35,7 @@ class Script(NamedTuple):
 
     folder: Path
     overrides: Mapping[str, Value]
-    reads: set[str]  # the names that they have read
+    used: set[str]  # the overrides that they have read
     included: list[Path]  # every file included so far
     within: tuple[Path, ...] = ()  # the includes that are under way
 
@@ -113,7 +113,7 @@ class Workspace:
         with Turn(self, statement.span):
             env = self.env(script.folder, script.overrides)
             script.included.append(path := env.path(text_of(statement.value, Frame(env))))
-            script.reads.update(env.reads)
+            script.used.update(name for name in script.overrides if name in env.reads)
             text = read_text(path, None)
             if path.resolve() in script.within:
                 raise MclError(f"{path.name} includes itself")
@@ -130,11 +130,11 @@ class Workspace:
                     return perform(statement, env)
                 binding = declare(statement, env)
             finally:
-                script.reads.update(env.reads)
+                script.used.update(name for name in script.overrides if name in env.reads)
             given = {name: value for name, value in self.host_values.items() if name in env.reads}
-            given.update(
-                (name, value) for name, value in script.overrides.items() if name in env.reads | {binding.name}
-            )
+            given |= {
+                name: value for name, value in script.overrides.items() if name in env.reads or name == binding.name
+            }
             self.bind(binding)
             self.declared.append(Declared(statement, script.folder, given))
         return None

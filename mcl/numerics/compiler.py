@@ -38,7 +38,7 @@ def compile_module(names: dict[str, Any]) -> None:
         kernels = {name: found for name, found in names.items() if isinstance(found, Kernel)}
         if all(found.compiled for found in kernels.values()):
             return
-        twins = {name: np.uint64 if found is unsigned else found for name, found in names.items()}
+        twins: dict[str, Any] = {name: np.uint64 if found is unsigned else found for name, found in names.items()}
         for name, found in names.items():
             if name in kernels:
                 twins[name] = _dispatcher(found.function, twins, "never")

@@ -122,6 +122,10 @@ class Wide:
     def __lt__(self, other: Any) -> Bools:
         return np.asarray((self + -Wide.of(other)).mantissa < 0)
 
+    def where(self, chosen: Bools, other: "Wide") -> "Wide":
+        """These numbers where chosen, and the others elsewhere."""
+        return Wide(np.where(chosen, self.mantissa, other.mantissa), np.where(chosen, self.exponent, other.exponent))
+
     def sqrt(self) -> "Wide":
         return Wide(np.sqrt(self.mantissa * (1 + self.exponent % 2)), self.exponent // 2)
 

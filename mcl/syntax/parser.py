@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from lark import Lark, UnexpectedCharacters
+from lark import Lark, UnexpectedCharacters, UnexpectedToken
 from platformdirs import user_cache_path
 
 from mcl.errors import MclError, Source
@@ -50,15 +50,19 @@ def parse_source(source: Source) -> tuple[tree.Statement, ...]:
     except UnexpectedCharacters as fault:
         raise mistakes.bad_character(source, fault.pos_in_stream or 0) from None
     statements: tuple[tree.Statement, ...] = ()
+    deepest = limits().nesting
     for token in feeder:
-        if not feeder.accepts("END" if token.type == "$END" else token.type) or (token.type == "$END" and feeder.open):
-            raise mistakes.unexpected(feeder, {kind.pattern.value: kind.name for kind in _lark().terminals})
-        if len(feeder.open) > limits().nesting:
+        if len(feeder.open) > deepest:
             try:
                 limits().check("nesting", len(feeder.open), "this expression")
             except MclError as fault:
                 raise fault.at(token.span) from None
-        statements = state.feed_token(token, token.type == "$END")
+        before = state.state_stack.copy()
+        try:
+            statements = state.feed_token(token, token.type == "$END")
+        except UnexpectedToken:
+            state.state_stack[:] = before  # The parser may have reduced before it gave up.
+            raise mistakes.unexpected(feeder, {kind.pattern.value: kind.name for kind in _lark().terminals}) from None
     return statements
 
 

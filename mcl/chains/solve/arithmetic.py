@@ -51,8 +51,7 @@ def zeros(shape: int | tuple[int, ...], like: Numbers) -> Numbers:
 def choose(mask: Bools, chosen: Any, otherwise: Any) -> Numbers:
     """`np.where`. Either side may be a plain number."""
     if isinstance(chosen, Wide) or isinstance(otherwise, Wide):
-        yes, no = Wide.of(chosen), Wide.of(otherwise)
-        return Wide(np.where(mask, yes.mantissa, no.mantissa), np.where(mask, yes.exponent, no.exponent))
+        return Wide.of(chosen).where(mask, Wide.of(otherwise))
     if isinstance(otherwise, int) and is_exact(chosen):
         otherwise = Fraction(otherwise)
     return np.asarray(np.where(mask, chosen, otherwise))
