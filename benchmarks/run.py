@@ -123,9 +123,8 @@ def main():
         if not arguments.words or any(word in job.name for word in arguments.words)
     }
     if posteriors := [ratio for name, ratio in ratios.items() if name.startswith("Every posterior") and ratio]:
-        print(
-            f"| Every posterior, geometric mean | | | pyAgrum | | | **{statistics.geometric_mean(posteriors):.3g}×** | 3× |"
-        )
+        mean = statistics.geometric_mean(posteriors)
+        print(f"| Every posterior, geometric mean | | | pyAgrum | | | **{mean:.3g}×** | 3× |")
 
 
 if __name__ == "__main__":

@@ -25,7 +25,8 @@ from mcl.syntax.parser import GRAMMAR, SETTINGS
 
 PRELUDE = """let p = 1/3; let v = [1/2, 1/2]; let m = {a: 1, 2: 3}; let f(k) = k + 1
 chain c { states a, b; start a; label l = b; reward r = {a: -1, b: 2}; a -> b: p, a: rest; b -> v }
-chain t { states (x in 0..2, w in {y, z}); start (1, y); absorbing {x == 0}; _ -> (x = min(x + 1, 2)): p, (x - 1, z): rest }
+chain t { states (x in 0..2, w in {y, z}); start (1, y); absorbing {x == 0}
+  _ -> (x = min(x + 1, 2)): p, (x - 1, z): rest }
 node A { a: p, b: rest }; node B | A { states 0, 1; a -> 0; b -> v }; evidence e = B=1
 let s = stationary c; let q = prob a -> b sample n=20 seed=1; let g = formula a -> b; let u = posterior * | e
 """

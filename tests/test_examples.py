@@ -43,7 +43,7 @@ def test_the_vocabulary_describes_every_function_and_option():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_manual(page, tmp_path, monkeypatch):
-    """A page's mcl blocks are one script, and its python blocks one program. An `output` block is what the last printed."""
+    """A page's mcl blocks are one script, and its python blocks one program. `output` follows mcl."""
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     text = page.read_text(encoding="utf-8")

@@ -68,9 +68,9 @@ class Chain:
         self.states = states if isinstance(states, States) else States.of(states)
         if len(self.states) != rows.size:
             raise MclError(f"the matrix has {rows.size} rows, but {len(self.states)} states are named")
+        self._written = rows  # before scaling, which would spoil the decimals that `exactly` reads
         if not isinstance(matrix, Rows):
             require_stochastic(rows, self.states)
-            rebuild_exactly = rebuild_exactly or _as_written(rows, self)
             rows = normalized(rows)
         self.rows = rows
         self.jump = jump
@@ -78,7 +78,7 @@ class Chain:
         self.rewards = dict(rewards or {})
         self.start = start
         self.fit = fit
-        self._rebuild_exactly = rebuild_exactly or _as_written(rows, self)
+        self._rebuild_exactly = rebuild_exactly
         self._known: dict[Hashable, Any] = {}
 
     def __len__(self) -> int:
@@ -93,7 +93,18 @@ class Chain:
 
     def exactly(self) -> "Chain":
         """The same chain in Fractions."""
-        return self if self.is_exact else self.remember("exact", self._rebuild_exactly)
+        return self if self.is_exact else self.remember("exact", self._rebuild_exactly or self._as_written)
+
+    def _as_written(self) -> "Chain":
+        if self.jump is not None:
+            raise MclError("this damped chain was given in floats, so it has no exact form")
+        rewards = {name: decimals(as_floats(reward)) for name, reward in self.rewards.items()}
+        start = self.start
+        if start and start.weights is not None:
+            weights = decimals(as_floats(start.weights))
+            start = Start(start.states, weights / weights.sum())
+        exact = normalized(self._written._replace(data=decimals(as_floats(self._written.data))))
+        return Chain(exact, self.states, labels=self.labels, rewards=rewards, start=start)
 
     def remember(self, key: Hashable, work_out: Callable[[], Known]) -> Known:
         """Work something out about this chain once."""
@@ -136,18 +147,3 @@ def require_stochastic(rows: Rows, states: States, excused: Bools | None = None)
             f"the row of state {states[row]} totals {totals[row]:.12g}, not 1",
             "the columns total 1, so add transpose=true" if by_columns else "for weights or counts, add normalize=true",
         )
-
-
-def _as_written(rows: Rows, chain: Chain) -> Callable[[], Chain]:
-    def rebuild() -> Chain:
-        if chain.jump is not None:
-            raise MclError("this damped chain was given in floats, so it has no exact form")
-        rewards = {name: decimals(as_floats(reward)) for name, reward in chain.rewards.items()}
-        start = chain.start
-        if start and start.weights is not None:
-            weights = decimals(as_floats(start.weights))
-            start = Start(start.states, weights / weights.sum())
-        exact = normalized(rows._replace(data=decimals(as_floats(rows.data))))
-        return Chain(exact, chain.states, labels=chain.labels, rewards=rewards, start=start)
-
-    return rebuild

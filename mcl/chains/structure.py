@@ -9,7 +9,7 @@ import numpy as np
 from mcl.chains.chain import Chain
 from mcl.chains.rows import Rows
 from mcl.numerics.arrays import Bools, Ints
-from mcl.numerics.kernel import kernel
+from mcl.numerics.kernel import allocating_kernel
 from mcl.numerics.wide import Wide
 
 
@@ -131,7 +131,7 @@ def _periods(chain: Chain) -> Ints:
     return found[:-1]
 
 
-@kernel
+@allocating_kernel
 def _spread(indptr: Ints, indices: Ints, seen: Bools) -> None:
     queue = np.empty(len(seen), dtype=np.int32)
     head = tail = 0
@@ -148,7 +148,7 @@ def _spread(indptr: Ints, indices: Ints, seen: Bools) -> None:
         head += 1
 
 
-@kernel
+@allocating_kernel
 def _tarjan(indptr: Ints, indices: Ints, low: Ints, component: Ints, closed: Bools) -> int:
     """Tarjan's search, without recursion. `low` is 0 before a visit, -1 when done, and else a height on the stack."""
     size = len(low)
@@ -202,7 +202,7 @@ def _tarjan(indptr: Ints, indices: Ints, low: Ints, component: Ints, closed: Boo
     return count
 
 
-@kernel
+@allocating_kernel
 def _cycle_divisors(indptr: Ints, indices: Ints, component: Ints, hub: int, found: Ints) -> None:
     """The period divides what each edge adds to the depths of a spanning tree, and is the greatest such divisor."""
     size = len(component)

@@ -1,6 +1,8 @@
 """A `chain` declaration, to a Chain and the names that queries about it can use."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
@@ -62,18 +64,15 @@ def _start_as_written(start: Start | None, states: States) -> Weights | None:
 
 
 def _add_masks(names: ModelNames, masks: Mapping[str, Bools]) -> None:
-    def label(mask: Bools) -> Label:
-        def holds(state: Value, frame: Frame) -> Value:
-            indices = indices_of(frame.local(CODE) if state is None else encode(state, names.states), names.states)
-            found = mask[indices] & (indices >= 0)
-            return bool(found) if isinstance(indices, int) else found
-
-        return Label(holds)
-
     for name, mask in masks.items():
         state = names.labels[name].state if name in names.labels else MISSING
-        names.labels[name] = label(mask)
-        names.labels[name].state = state
+        names.labels[name] = Label(partial(_in_mask, mask, names.states), state)
+
+
+def _in_mask(mask: Bools, states: States, state: Value, frame: Frame) -> Value:
+    indices = indices_of(frame.local(CODE) if state is None else encode(state, states), states)
+    found = mask[indices] & (indices >= 0)
+    return bool(found) if isinstance(indices, int) else found
 
 
 def build_chain(syntax: tree.Chain, env: Env) -> Chain:
@@ -95,7 +94,14 @@ def build_chain(syntax: tree.Chain, env: Env) -> Chain:
 
     def rebuild_exactly() -> Chain:
         exact_rows, exact_jump = transitions(True)
-        return Chain(exact_rows, names.states, jump=exact_jump, labels=masks)
+        exact = Chain(exact_rows, names.states, jump=exact_jump, labels=masks)
+        # An irrational start or reward is left out. It bars only the queries that use it.
+        with suppress(MclError):
+            exact.start = names.start and names.start.as_start(frame.over(names), True)
+        for name, value in names.rewards.items():
+            with suppress(MclError):
+                exact.rewards[name] = as_numbers(value, len(exact), exact=True)
+        return exact
 
     chain = Chain(
         rows,

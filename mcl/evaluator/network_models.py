@@ -34,7 +34,7 @@ class DeclaredNode(NamedTuple):
 
 
 class Nodes(Mapping[str, DeclaredNode]):
-    """Nodes by name, the later replacing the earlier. Adding one shares the list of those before, and copies nothing."""
+    """Nodes by name, the later replacing the earlier. Adding one shares the list of those before."""
 
     def __init__(self, declared: list[DeclaredNode]) -> None:
         self._declared, self._count = declared, len(declared)

@@ -36,7 +36,13 @@ def result_of(answer: Answer, axes: Sequence[Axis] = (), kind: Kind = "numbers",
     result.value = shaped(as_floats(numbers))
     if isinstance(numbers, Wide) and numbers.out_of_range().any():
         result.log = shaped(numbers.log())
-    if answer.stderr is not None:
+    if isinstance(answer.stderr, Wide) and (faint := (answer.stderr > 0) & (answer.stderr < SMALLEST)).any():
+        # Zero would claim that there is no error.
+        beside["stderr"] = np.where(faint, SMALLEST, answer.stderr.floats())
+        logs = np.asarray(answer.stderr.log())[faint]
+        shares = np.exp(logs - np.maximum(np.asarray(Wide.of(numbers).log())[faint], logs))
+        result.remarks = (f"the standard error is beyond a double: at most {shares.max():.2g} of the value",)
+    elif answer.stderr is not None:
         beside["stderr"] = answer.stderr
     for name, field in beside.items():
         setattr(result, name, shaped(as_floats(field if isinstance(field, Wide) else np.asarray(field))))

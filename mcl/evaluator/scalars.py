@@ -122,18 +122,23 @@ def power(first: Value, second: Value) -> Number:
     if base == 0 and compare("<", exponent, 0):
         raise MclError("division by zero")
     if isinstance(base, Decimal) or isinstance(exponent, Decimal):
-        return _approximately("power", base, exponent)
+        return _inexact_power(base, exponent)
     if exponent.denominator > 1:
         if base < 0:
             raise MclError(f"a negative number has no power {shown(exponent)}")
         top, bottom = (_root(whole, exponent.denominator) for whole in (base.numerator, base.denominator))
         if top is None or bottom is None:
-            return _approximately("power", base, exponent)
+            return _inexact_power(base, exponent)
         base = Fraction(top, bottom)
     if abs(base) not in (0, 1):
         size = math.log10(max(abs(base.numerator), base.denominator))
         limits().check("digits", size * min(abs(exponent.numerator), 10**300), "this power")
     return simplest(Fraction(base) ** exponent.numerator)
+
+
+def _inexact_power(base: Number, exponent: Number) -> Decimal:
+    is_root = 2 * exponent == 1 if isinstance(exponent, Fraction) else False  # which is ten times faster
+    return _approximately("sqrt", base) if is_root else _approximately("power", base, exponent)
 
 
 def _root(whole: int, degree: int) -> int | None:

@@ -103,26 +103,25 @@ def _state_in(value: Value, syntax: tree.Expression, frame: Frame, strict: bool)
 
 def fixed_state(expression: tree.Expression, frame: Frame) -> Value:
     """The state that a literal such as `sun`, `-1` or `(0, N)` names in every situation; MISSING for anything else."""
-    model = frame.model
-    assert model
-
-    def is_fixed(part: tree.Expression) -> bool:
-        match part:
-            case tree.Name(text=text):
-                label = model.labels.get(text)
-                own = text in model.axes or text in model.rewards or (label and label.state is MISSING)
-                return not own and not tree.is_word(part, "_")
-            case tree.Collection(bracket="("):
-                return all(map(is_fixed, part.items))
-            case tree.Unary(operator="-"):
-                return is_fixed(part.operand)
-        return isinstance(part, tree.Number)
-
-    if not is_fixed(expression):
+    assert frame.model
+    if not _is_fixed(expression, frame.model):
         return MISSING
     value = plain(expressions.evaluate(expression, frame))
     parts = value if isinstance(value, tuple) else (value,)
     return value if all(isinstance(part, (*NUMBERS, str)) and type(part) is not bool for part in parts) else MISSING
+
+
+def _is_fixed(part: tree.Expression, model: ModelNames) -> bool:
+    match part:
+        case tree.Name(text=text):
+            label = model.labels.get(text)
+            own = text in model.axes or text in model.rewards or (label and label.state is MISSING)
+            return not own and not tree.is_word(part, "_")
+        case tree.Collection(bracket="("):
+            return all(_is_fixed(item, model) for item in part.items)
+        case tree.Unary(operator="-"):
+            return _is_fixed(part.operand, model)
+    return isinstance(part, tree.Number)
 
 
 def _code_of(state: Value, syntax: tree.Expression, frame: Frame, strict: bool) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 from mcl.networks.problem import Problem
 from mcl.numerics.arrays import Floats, Ints
 from mcl.numerics.context import progress
-from mcl.numerics.kernel import inlined, kernel
+from mcl.numerics.kernel import allocating_kernel, inlined, kernel
 
 # What a greedy pass minimises at each step.
 WEIGHTED_FILL, FILL, FILL_PER_NEIGHBOUR, CLIQUE_SIZE, AS_DECLARED = RULES = range(5)
@@ -169,7 +169,7 @@ def _score(graph: Ints, node: int, rule: int, noise: float) -> float:
     return (fill + around / 1024) * noise
 
 
-@kernel
+@allocating_kernel
 def _eliminate(
     sizes: Ints, scope_start: Ints, scope: Ints, stages: Ints, rule: int, noise: Floats, bound: float, room: int,
     order: Ints, tally: Ints,

@@ -3,12 +3,12 @@
 import numpy as np
 
 from mcl.numerics.arrays import Array, Bools, Ints
-from mcl.numerics.kernel import kernel
+from mcl.numerics.kernel import allocating_kernel, kernel
 
 BARREN, KEPT, CUT = 0, 1, 2
 
 
-@kernel
+@allocating_kernel
 def reduce_tables(
     offsets: Ints, start: Ints, members: Ints, table_start: Ints, parents_first: Ints, tables: Array,
     found: Ints, weights: Array, wanted: Ints,
@@ -71,7 +71,7 @@ def reduce_tables(
     return int(made)
 
 
-@kernel
+@allocating_kernel
 def _propagate(
     offsets: Ints, start: Ints, members: Ints, table_start: Ints, parents_first: Ints, tables: Array,
     role: Ints, sizes: Ints, possible: Bools,

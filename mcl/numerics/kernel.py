@@ -20,8 +20,8 @@ class Kernel(Generic[Arguments, Outcome]):
 
     _steps_of_all = 0.0  # importing numba is paid once, so every kernel's work counts towards it
 
-    def __init__(self, function: Callable[Arguments, Outcome]) -> None:
-        self.function = function
+    def __init__(self, function: Callable[Arguments, Outcome], allocates: bool) -> None:
+        self.function, self.allocates = function, allocates
         self.compiled: Callable[Arguments, Outcome] | None = None
         self._interpreted_steps = 0.0
 
@@ -44,7 +44,12 @@ class Kernel(Generic[Arguments, Outcome]):
 
 
 def kernel(function: Callable[Arguments, Outcome]) -> Kernel[Arguments, Outcome]:
-    return Kernel(function)
+    """A kernel that makes no array or list. It need not count references, which is an atomic operation at each call."""
+    return Kernel(function, allocates=False)
+
+
+def allocating_kernel(function: Callable[Arguments, Outcome]) -> Kernel[Arguments, Outcome]:
+    return Kernel(function, allocates=True)
 
 
 def inlined(function: Callable[Arguments, Outcome]) -> Callable[Arguments, Outcome]:

@@ -1,6 +1,7 @@
 """The `mcl` command."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -27,6 +28,7 @@ class Script(NamedTuple):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    gc.set_threshold(20_000)  # By default, collections take a third of the time that a long script needs to parse.
     try:
         options = _options(arguments)
         _prepare_streams(options.format)

@@ -9,7 +9,7 @@ import numpy as np
 from mcl.chains.solve.ordering import Graph, Order
 from mcl.numerics.arrays import Bools, Ints
 from mcl.numerics.context import progress
-from mcl.numerics.kernel import inlined, kernel
+from mcl.numerics.kernel import allocating_kernel, inlined, kernel
 
 EFFORT = 40  # steps for each edge, after which the vertices that remain become one front
 LEAST_EFFORT = 200_000_000
@@ -139,7 +139,7 @@ def _update_degrees(records: Ints, lists: Ints, heads: Ints, pivot: int, remaini
         counters[LEAST] = min(counters[LEAST], records[vertex, DEGREE])
 
 
-@kernel
+@allocating_kernel
 def _postorder(records: Ints, pivots: Ints, vertices: Ints, opens: Bools) -> None:
     """Put each subtree of elements in one run. A parent joins its last child's front if that adds few zeros."""
     sizes, ends = np.ones(len(records), dtype=np.int64), np.empty(len(records), dtype=np.int64)

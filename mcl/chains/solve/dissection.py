@@ -10,7 +10,7 @@ import numpy as np
 from mcl.chains.solve.ordering import Graph, Order
 from mcl.numerics.arrays import Bools, Floats, Ints
 from mcl.numerics.context import progress
-from mcl.numerics.kernel import kernel
+from mcl.numerics.kernel import allocating_kernel, kernel
 
 LANDMARKS = 4
 LEAF = 12  # vertices in a piece that is not cut
@@ -37,7 +37,7 @@ def dissect(graph: Graph, left_out: Bools, budget: float) -> Order | None:
     return Order(vertices, opens) if work[0] <= budget else None
 
 
-@kernel
+@allocating_kernel
 def _cut_pieces(
     indptr: Ints,
     indices: Ints,
@@ -132,7 +132,7 @@ def _split_apart(
     return waiting
 
 
-@kernel
+@allocating_kernel
 def _measure(
     indptr: Ints, indices: Ints, vertices: Ints, levels: Ints, distance: Ints, queue: Ints, first: int, last: int
 ) -> None:

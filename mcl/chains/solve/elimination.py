@@ -16,7 +16,7 @@ from mcl.chains.solve.fronts import PANEL, Matrix, Pair
 from mcl.chains.solve.plan import Plan
 from mcl.numerics.arrays import Floats, Ints
 from mcl.numerics.context import progress
-from mcl.numerics.kernel import kernel
+from mcl.numerics.kernel import allocating_kernel
 from mcl.numerics.threads import Mapper, team
 from mcl.numerics.wide import Numbers, Wide
 
@@ -204,7 +204,7 @@ def _on_blas(dense: Pair, size: int, pivots: int, each: Mapper) -> None:
     each(catch_up, [(slice(*rows), slice(pivots, None), pivots) for rows in pairwise(cuts)])
 
 
-@kernel
+@allocating_kernel
 def _schedule(
     pivots: Ints, bounds: Ints, child: Ints, sibling: Ints, work: Floats, share: float, lanes: Ints, slots: Ints
 ) -> int:

@@ -17,7 +17,7 @@ from mcl.chains.rows import Rows
 from mcl.chains.solve.arithmetic import least_positive, times
 from mcl.numerics.arrays import Bools, Floats, Ints
 from mcl.numerics.context import progress
-from mcl.numerics.kernel import kernel, unsigned
+from mcl.numerics.kernel import allocating_kernel, kernel, unsigned
 from mcl.numerics.threads import Mapper, in_parallel, team
 from mcl.numerics.wide import Numbers, Wide
 
@@ -145,7 +145,7 @@ class Series:
         return self.count * (excess + 2 * self.rounding), ratio
 
 
-@kernel
+@allocating_kernel
 def _pull(
     indptr: Ints,
     indices: Ints,

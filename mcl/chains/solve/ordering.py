@@ -11,7 +11,7 @@ import numpy as np
 
 from mcl.chains.rows import Rows
 from mcl.numerics.arrays import Bools, Ints
-from mcl.numerics.kernel import kernel
+from mcl.numerics.kernel import allocating_kernel
 
 SMALL = 12  # states in a component that is not worth ordering
 NARROW = 12  # the mean distance from a state back to its earliest neighbour, in an order that is kept
@@ -81,7 +81,7 @@ class Survey:
         return Order(states, opens)
 
 
-@kernel
+@allocating_kernel
 def _survey(
     indptr: Ints, indices: Ints, component: Ints, bounds: Ints, states: Ints, opens: Bools, tangled: Bools
 ) -> None:
@@ -118,7 +118,7 @@ def _survey(
                 tangled[place] = True
 
 
-@kernel
+@allocating_kernel
 def _undirected(indptr: Ints, indices: Ints, component: Ints, states: Ints, bounds: Ints, neighbours: Ints) -> None:
     vertex_of = np.empty(len(component), dtype=np.int32)
     for vertex in range(len(states)):

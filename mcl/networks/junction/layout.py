@@ -3,7 +3,7 @@
 import numpy as np
 
 from mcl.numerics.arrays import Ints
-from mcl.numerics.kernel import kernel
+from mcl.numerics.kernel import allocating_kernel, kernel
 
 # What becomes of a node. These are also the stages of the order.
 SUMMED, MAXIMISED, KEPT = range(3)
@@ -18,7 +18,7 @@ WINDOW = 16  # tables of one bucket that are compared at a time, which keeps a b
 WORTH_REUSING = 16_384  # cells
 
 
-@kernel
+@allocating_kernel
 def lay_out(
     sizes: Ints, scope_start: Ints, scope: Ints, order: Ints, fates: Ints, marginals: bool,
     tables: Ints, scopes: Ints, steps: Ints, used: Ints,
@@ -56,7 +56,7 @@ def _add_step(tables: Ints, steps: Ints, used: Ints, left: int, right: int, work
     return int(out)
 
 
-@kernel
+@allocating_kernel
 def _collect(sizes: Ints, order: Ints, fates: Ints, tables: Ints, scopes: Ints, steps: Ints, used: Ints) -> None:
     """Eliminate bucket by bucket. A last bucket, past those of the nodes, multiplies whatever is left."""
     unit, final = used[UNIT], 0
@@ -151,7 +151,7 @@ def _shape_product(
     tables[step[OUT], SCOPE], tables[step[OUT], AXES], tables[step[OUT], SIZE] = first, used[SCOPES] - first, size
 
 
-@kernel
+@allocating_kernel
 def _distribute(sizes: Ints, tables: Ints, scopes: Ints, steps: Ints, used: Ints) -> None:
     """Add the way back down, and a marginal for each node that is not barren, side by side after the number 1.
 
@@ -196,7 +196,7 @@ def _distribute(sizes: Ints, tables: Ints, scopes: Ints, steps: Ints, used: Ints
                     tables[out, SIZE], tables[out, PLACE] = sizes[node], places[node]
 
 
-@kernel
+@allocating_kernel
 def _place(tables: Ints, steps: Ints, used: Ints) -> None:
     """Give each table its cells. A large one takes the first gap among those that are still to be read."""
     last_read, live, count = np.zeros(len(tables), np.int64), np.zeros(len(tables), np.int64), 0

@@ -11,7 +11,7 @@ import numpy as np
 
 from mcl.networks.junction.layout import AXES, FATE, LEFT, MAXIMISED, OUT, PLACE, RIGHT, SCOPE, SIZE, WORK
 from mcl.numerics.arrays import Array, Ints
-from mcl.numerics.kernel import kernel
+from mcl.numerics.kernel import allocating_kernel, kernel
 
 TILE, LARGEST_TILE = 1024, 8192  # entries
 WORTH_VECTORS = 16  # adjacent entries
@@ -25,7 +25,7 @@ UNMEASURED = -10 * SAFE_EXPONENT
 _NODE, _LENGTH, _DIGIT = 2, 3, 4
 
 
-@kernel
+@allocating_kernel
 def run_steps(
     sizes: Ints, tables: Ints, scopes: Ints, steps: Ints, cells: Array, powers: Ints, zero: Any, ranges: Ints,
     first: int, grain: int,
@@ -48,7 +48,7 @@ def run_steps(
     return len(steps)
 
 
-@kernel
+@allocating_kernel
 def run_piece(
     sizes: Ints, tables: Ints, scopes: Ints, step: Ints, cells: Array, powers: Ints, zero: Any,
     out: Array, piece: int, pieces: int,
@@ -58,7 +58,7 @@ def run_piece(
     _multiply(sizes, tables, scopes, step, cells, powers, zero, out, piece, pieces, axes, offsets)
 
 
-@kernel
+@allocating_kernel
 def _scratch(sizes: Ints) -> tuple[Ints, Array]:
     room = LARGEST_TILE
     for size in sizes:

@@ -8,7 +8,7 @@ import heapq
 import math
 
 from mcl.numerics.arrays import Bools, Floats, Ints
-from mcl.numerics.kernel import inlined, kernel
+from mcl.numerics.kernel import allocating_kernel, inlined, kernel
 
 
 @kernel
@@ -166,7 +166,7 @@ def survey(
     return mass[0], best if mass[0] > 0 else -1, most
 
 
-@kernel
+@allocating_kernel
 def regrow(
     tested: Ints,
     first: Ints,
