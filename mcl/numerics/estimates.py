@@ -4,7 +4,6 @@ Draws come in independent units: single draws, pairs or batches. Unit u has weig
 is r = ΣY / ΣW, with variance Σ(Y − rW)² / (ΣW)². Without weights, W counts the unit's draws and r is the plain mean.
 """
 
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
@@ -14,7 +13,8 @@ import numpy as np
 from mcl.numerics.answer import Run, Sampling
 from mcl.numerics.arrays import Floats
 from mcl.numerics.blocks import run_blocks
-from mcl.numerics.context import limits, progress
+from mcl.numerics.context import current, limits, progress
+from mcl.numerics.stopwatch import STOPWATCH
 
 FEWEST_UNITS = 32
 LEAST_ESS = 100
@@ -180,20 +180,23 @@ def draw_until(
 ) -> Tally:
     """Merge blocks of `block` draws (an even number), in order, until one of the stopping rules is met.
 
-    A draw takes `cost` operations. `seconds` runs from `started`, on the clock of time.monotonic.
+    A draw takes `cost` operations. `seconds` runs from `started`, on the clock of STOPWATCH.
     """
-    started = time.monotonic() if started is None else started
+    started = STOPWATCH.now() if started is None else started
     wanted = None if sampling.n is None else sampling.n + (sampling.n % 2 if sampling.method == "antithetic" else 0)
     if wanted and sampling.error is None and sampling.seconds is None:
         limits().check("operations", min(wanted, 10**290) * cost, "this sample", "ask for fewer draws")
     total: Tally | None = None
     blocks: Any = run_blocks(task, payload, sampling.seed, _sizes(wanted, block), first, parallel=parallel)
+    asked = STOPWATCH.now()
     with closing(blocks):
         for tally in blocks:
+            if total is None and current().executor:
+                started += STOPWATCH.now() - asked  # workers start up and compile out of the stopwatch's sight
             total = tally if total is None else total.merged(tally)
             done = total.draws / wanted if wanted else 0.0
             if sampling.seconds is not None:
-                done = max(done, (time.monotonic() - started) / sampling.seconds)
+                done = max(done, (STOPWATCH.now() - started) / sampling.seconds)
             if sampling.error is not None:
                 done = max(done, _share_of_error(total, worst_error(total), sampling, cost))
             if done >= 1:

@@ -1,7 +1,6 @@
 """Choosing a proposal, by counting operations and running pilots, and remembering what was built."""
 
 import math
-import time
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import Any, TypeVar
@@ -19,6 +18,7 @@ from mcl.networks.sampling.target import Target, target_of, weighting_proposal
 from mcl.networks.sampling.thinning import table_proposal
 from mcl.numerics.answer import Sampling
 from mcl.numerics.context import limits
+from mcl.numerics.stopwatch import STOPWATCH
 
 Built = TypeVar("Built")
 
@@ -107,7 +107,7 @@ class Plan:
             return math.inf
         best = self.leaves_within(cells)
         efficiency = self._efficiency(best)
-        while 2 * cells <= ceiling and time.monotonic() < self._deadline:
+        while 2 * cells <= ceiling and STOPWATCH.now() < self._deadline:
             cells = min(GROWTH * cells, ceiling)
             # In a fixed time, the waste is a share of the budget. Otherwise it is what making it good would take.
             if cells > budget * (1 - efficiency) / (1 if timed else max(efficiency, 1e-9)):

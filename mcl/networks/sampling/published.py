@@ -1,6 +1,5 @@
 """The published proposal: approximate elimination on probability trees."""
 
-import time
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,6 +9,7 @@ from mcl.networks.sampling.tables import Table, reciprocal, shares
 from mcl.networks.sampling.trees import TooBig, Tree, limited, product, pruned, restricted, summed, tree_of
 from mcl.numerics.arrays import Ints
 from mcl.numerics.context import limits, progress
+from mcl.numerics.stopwatch import STOPWATCH
 
 LEAVES = 2000
 PRUNE = 0.002
@@ -37,7 +37,7 @@ def tree_proposal(
         file(tree_of(table, sizes))
     for place, variable in enumerate(order):
         progress("building probability trees", place / len(order))
-        if time.monotonic() > deadline:
+        if STOPWATCH.now() > deadline:
             leaves, hurried = min(leaves, _HURRIED_LEAVES), True
         bucket = buckets[place] or [tree_of(Table((), np.zeros(())), sizes)]
         buckets[place] = []

@@ -1,7 +1,6 @@
 """Sampled answers about a network, each with its standard error."""
 
 import math
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -15,6 +14,7 @@ from mcl.numerics.answer import Answer, Run, Sampling
 from mcl.numerics.arrays import Bools, Floats, Ints
 from mcl.numerics.context import limits
 from mcl.numerics.estimates import Tally
+from mcl.numerics.stopwatch import STOPWATCH
 from mcl.numerics.wide import SMALLEST, Wide
 
 _COMMON = 0.05  # an event with this share of a pilot is counted among the draws; a rarer one gets draws of its own
@@ -30,7 +30,7 @@ def joint(network: Network, nodes: Sequence[int], evidence: Sequence[Finding], s
     """The distribution of some nodes together, with one axis for each."""
     if len(nodes) == 1:
         return _marginals(network, nodes, evidence, sampling)
-    started, shape = time.monotonic(), network.sizes[list(nodes)].tolist()
+    started, shape = STOPWATCH.now(), network.sizes[list(nodes)].tolist()
     limits().check("result", math.prod(shape), "this joint distribution")
     limits().check("cells", 30 * math.prod(shape), "sampling this joint distribution")
     with _conditioning(network, evidence):
@@ -46,7 +46,7 @@ def joint(network: Network, nodes: Sequence[int], evidence: Sequence[Finding], s
 
 def probability(network: Network, event: Sequence[Finding], evidence: Sequence[Finding], sampling: Sampling) -> Answer:
     """P(event | evidence): the event's share of a sample, or where it is rare, the ratio of two mean weights."""
-    started = time.monotonic()
+    started = STOPWATCH.now()
     evidence = [*evidence, *(finding for finding in event if finding.intervention)]
     event = [finding for finding in event if not finding.intervention]
     nodes = [finding.node for finding in event]
@@ -62,7 +62,7 @@ def probability(network: Network, event: Sequence[Finding], evidence: Sequence[F
             numbers, stderr, run = _shares(network, evidence, counted, low, high, sampling, started)
             return Answer(numbers.reshape(()), stderr.reshape(()), run)
     try:
-        both = Question(_plan(network, [*evidence, *event], (), sampling).program(half, time.monotonic(), (), ()))
+        both = Question(_plan(network, [*evidence, *event], (), sampling).program(half, STOPWATCH.now(), (), ()))
     except Impossible:
         both = None
     return _ratio(network, event, evidence, both, given, sampling, started)
@@ -98,7 +98,7 @@ def _possible(network: Network, plan: Plan, node: int) -> Bools:
 def _marginals(
     network: Network, nodes: Sequence[int] | None, evidence: Sequence[Finding], sampling: Sampling
 ) -> Answer:
-    started, asked = time.monotonic(), range(len(network)) if nodes is None else nodes
+    started, asked = STOPWATCH.now(), range(len(network)) if nodes is None else nodes
     with _conditioning(network, evidence):
         plan = _plan(network, evidence, nodes, sampling)
         uncertain = plan.target.sizes > 1

@@ -9,7 +9,6 @@ x, and a region that is never drawn is an error that no sample can show. Overrat
 """
 
 import math
-import time
 from collections.abc import Mapping, Sequence
 from itertools import repeat
 
@@ -20,6 +19,7 @@ from mcl.networks.sampling.tables import Table, log_sum, multiplied, reciprocal,
 from mcl.numerics.arrays import Floats, Ints
 from mcl.numerics.context import limits, progress
 from mcl.numerics.estimates import ratio
+from mcl.numerics.stopwatch import STOPWATCH
 
 _BREADTH = 0.5  # a power of the beliefs: a context that they overlook must not be starved of draws
 _CAUTION = 0.8  # 0 passes on plain means, and 1 the norms of Hölder's inequality
@@ -58,7 +58,7 @@ def table_proposal(
         file(table)
     for place, variable in enumerate(order):
         progress("building the proposal", place / len(order))
-        if beliefs and time.monotonic() > deadline:
+        if beliefs and STOPWATCH.now() > deadline:
             leaves, hurried = 1, True
         own = Table((variable,), beliefs[variable] if variable in beliefs else np.zeros(counts[variable]))
         bucket, buckets[place] = buckets[place], []
