@@ -17,6 +17,7 @@ from mcl.networks.sampling.tallying import Question, expected_draws, pilot
 from mcl.networks.sampling.target import Target, target_of, weighting_proposal
 from mcl.networks.sampling.thinning import table_proposal
 from mcl.numerics.answer import Sampling
+from mcl.numerics.arrays import Bools
 from mcl.numerics.context import limits
 from mcl.numerics.stopwatch import STOPWATCH
 
@@ -44,11 +45,24 @@ class Plan:
         self._memory: dict[Hashable, Any] = network.remember("sampling", dict)
         findings = tuple((found.node, found.intervention, found.likelihood.tobytes()) for found in evidence)
         self._key = (findings, None if nodes is None else tuple(nodes), plain, limits().cells)
-        self.plain, self._deadline = plain, math.inf
+        self.network, self.evidence, self.plain, self._deadline = network, evidence, plain, math.inf
         target = self._recall("target", lambda: target_of(network, evidence, nodes, plain))
         if target is None or any(table.logs.max() == -np.inf for table in target.tables):
             raise Impossible
         self.target: Target = target
+
+    def possible(self, node: int) -> Bools:
+        """Which of a node's states the target has."""
+        return self.target.possible[self.network.offsets[node] : self.network.offsets[node + 1]]
+
+    def none_found(self, draws: int) -> MclError:
+        """The error for a run in which every draw died."""
+        if refuted(self.network, self.evidence):
+            return impossible_error(self.network, self.evidence)
+        return MclError(
+            f"no configuration that agrees with the findings was found in {draws:,} draws",
+            "they may be merely unlikely: draw more, or use antithetic without plain=true, leaves= or prune=",
+        )
 
     def program(self, sampling: Sampling, started: float, tallied: Sequence[int], watched: Sequence[int]) -> Program:
         """The program for a run that began at `started`."""
@@ -57,7 +71,7 @@ class Plan:
 
         def laid_out(name: Hashable, build: Callable[[], Proposal]) -> Program:
             key = (name, tuple(tallied), tuple(watched))
-            return self._recall(key, lambda: program_of(target, _possible(build()), tallied, watched, self.plain))
+            return self._recall(key, lambda: program_of(target, _unrefuted(build()), tallied, watched, self.plain))
 
         if sampling.method == "weighting":
             return laid_out("weighting", lambda: weighting_proposal(target))
@@ -76,7 +90,7 @@ class Plan:
             proposal = table_proposal(tables, target.sizes, target.order, beliefs, leaves, self._deadline, bounding)
             return self._completed(proposal)
 
-        return _possible(self._recall((leaves, bounding), build))
+        return _unrefuted(self._recall((leaves, bounding), build))
 
     def _completed(self, proposal: Proposal) -> Proposal:
         if proposal.hurried:  # It serves this question alone, and so does whatever is built from it.
@@ -87,14 +101,20 @@ class Plan:
         """The largest limit on a message under which a proposal takes about so many cells; inf if all is exact."""
         messages, sizes = self.target.messages, self.target.sizes[self.target.order]
         cells = min(cells, MOST_CELLS, limits().cells / 3)
-        if (messages * sizes).sum() <= cells:
+
+        def cost(leaves: float) -> float:
+            return float((np.minimum(messages, leaves * _THINNED_COST) * sizes).sum())
+
+        if cost(math.inf) <= cells:
             return math.inf
         leaves = 4
-        while (
-            np.minimum(messages, 2 * leaves * np.where(messages > 2 * leaves, _THINNED_COST, 1)) * sizes
-        ).sum() <= cells:
+        while cost(2 * leaves) <= cells:
             leaves *= 2
         return leaves
+
+    def known_total(self) -> float | None:
+        """The logarithm of the probability of the evidence, where exact elimination is cheap."""
+        return self.proposal(math.inf).constant if self.leaves_within(FREE_CELLS) == math.inf else None
 
     def _leaves_for(self, sampling: Sampling) -> float:
         """Grow the limit while the draws that uneven weights waste are worth more than the next proposal."""
@@ -144,7 +164,7 @@ class Plan:
         return built
 
 
-def _possible(proposal: Proposal) -> Proposal:
+def _unrefuted(proposal: Proposal) -> Proposal:
     """No approximation turns a positive value into 0, so a total of 0 is a proof."""
     if proposal.constant == -math.inf:
         raise Impossible
@@ -163,12 +183,3 @@ def refuted(network: Network, evidence: Sequence[Finding]) -> bool:
 
 def impossible_error(network: Network, evidence: Sequence[Finding]) -> MclError:
     return at_odds(network, evidence, lambda findings: refuted(network, findings))
-
-
-def none_found(network: Network, evidence: Sequence[Finding], draws: int) -> MclError:
-    if refuted(network, evidence):
-        return impossible_error(network, evidence)
-    return MclError(
-        f"no configuration that agrees with the findings was found in {draws:,} draws",
-        "they may be merely unlikely: draw more, or use antithetic without plain=true, leaves= or prune=",
-    )

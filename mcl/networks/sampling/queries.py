@@ -2,16 +2,26 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import numpy as np
 
 from mcl.networks.network import Finding, Network
-from mcl.networks.sampling.planning import Impossible, Plan, impossible_error, none_found, refuted
+from mcl.networks.sampling.planning import Impossible, Plan, impossible_error, refuted
+from mcl.networks.sampling.program import Program
 from mcl.networks.sampling.rejection import accepted_states
-from mcl.networks.sampling.tallying import Cells, Question, job_for, mean_weights, pilot, tally_until
+from mcl.networks.sampling.tallying import (
+    Cells,
+    MeanWeight,
+    Question,
+    component_means,
+    job_for,
+    mean_weight,
+    pilot,
+    tally_until,
+)
 from mcl.numerics.answer import Answer, Run, Sampling
-from mcl.numerics.arrays import Bools, Floats, Ints
+from mcl.numerics.arrays import Floats, Ints
 from mcl.numerics.context import limits
 from mcl.numerics.estimates import Tally
 from mcl.numerics.stopwatch import STOPWATCH
@@ -19,6 +29,7 @@ from mcl.numerics.wide import SMALLEST, Wide
 
 _COMMON = 0.05  # an event with this share of a pilot is counted among the draws; a rarer one gets draws of its own
 _EVENT_PILOT = 512
+_SHORTFALL = 4  # standard errors by which a mean weight may fall below its known value
 
 
 def posteriors(network: Network, evidence: Sequence[Finding], sampling: Sampling) -> Answer:
@@ -37,8 +48,8 @@ def joint(network: Network, nodes: Sequence[int], evidence: Sequence[Finding], s
         plan = _plan(network, evidence, nodes, sampling)
         cells = Cells(tuple(nodes), tuple(plan.target.sizes[list(nodes)].tolist()))
         question = Question(plan.program(sampling, started, (), nodes), cells)
-    mean, error, run = _shares(network, evidence, question, float(question.entries == 1), 1.0, sampling, started)
-    where = np.ix_(*(_possible(network, plan, node) for node in nodes))
+    mean, error, run = _shares(plan, question, float(question.entries == 1), 1.0, sampling, started)
+    where = np.ix_(*(plan.possible(node) for node in nodes))
     numbers, stderr = np.zeros(shape), np.zeros(shape)
     numbers[where], stderr[where] = mean.reshape(cells.shape), error.reshape(cells.shape)
     return Answer(numbers, stderr, run)
@@ -53,19 +64,19 @@ def probability(network: Network, event: Sequence[Finding], evidence: Sequence[F
     half = sampling._replace(seconds=sampling.seconds and sampling.seconds / 2)
     with _conditioning(network, evidence):
         plan = _plan(network, evidence, nodes, sampling)
-        given = Question(plan.program(half, started, (), nodes))
+        given = plan.program(half, started, (), nodes)
     if not all(finding.intervention for finding in evidence):
-        likelihoods = tuple((found.node, found.likelihood[_possible(network, plan, found.node)]) for found in event)
-        counted = given._replace(cells=Cells((), (), likelihoods))
+        likelihoods = tuple((found.node, found.likelihood[plan.possible(found.node)]) for found in event)
+        counted = Question(given, Cells((), (), likelihoods))
         low, high = (math.prod(float(end(weights)) for _, weights in likelihoods) for end in (np.min, np.max))
         if high < 1e50 and pilot(counted, _EVENT_PILOT).mean[0] >= _COMMON * high > 1e-50:
-            numbers, stderr, run = _shares(network, evidence, counted, low, high, sampling, started)
+            numbers, stderr, run = _shares(plan, counted, low, high, sampling, started)
             return Answer(numbers.reshape(()), stderr.reshape(()), run)
-    try:
-        both = Question(_plan(network, [*evidence, *event], (), sampling).program(half, STOPWATCH.now(), (), ()))
-    except Impossible:
-        both = None
-    return _ratio(network, event, evidence, both, given, sampling, started)
+    parts = [(plan, given)]
+    with suppress(Impossible):
+        both = _plan(network, [*evidence, *event], (), sampling)
+        parts.append((both, both.program(half, STOPWATCH.now(), (), ())))
+    return _ratio(event, parts, sampling, started)
 
 
 def cases(network: Network, evidence: Sequence[Finding], count: int, seed: int) -> Ints:
@@ -73,9 +84,9 @@ def cases(network: Network, evidence: Sequence[Finding], count: int, seed: int) 
     limits().check("result", min(count, 10**290) * len(network), "this table of cases", "ask for fewer cases")
     with _conditioning(network, evidence):
         plan = Plan(network, evidence, None, plain=False)
-        states = accepted_states(plan, count, seed, lambda draws: none_found(network, evidence, draws))
+        states = accepted_states(plan, count, seed)
     for node in np.flatnonzero(plan.target.sizes < network.sizes).tolist():
-        states[:, node] = np.flatnonzero(_possible(network, plan, node))[states[:, node]]
+        states[:, node] = np.flatnonzero(plan.possible(node))[states[:, node]]
     return states
 
 
@@ -91,10 +102,6 @@ def _plan(network: Network, evidence: Sequence[Finding], nodes: Sequence[int] | 
     return Plan(network, evidence, nodes, sampling.plain or sampling.method == "weighting")
 
 
-def _possible(network: Network, plan: Plan, node: int) -> Bools:
-    return plan.target.possible[network.offsets[node] : network.offsets[node + 1]]
-
-
 def _marginals(
     network: Network, nodes: Sequence[int] | None, evidence: Sequence[Finding], sampling: Sampling
 ) -> Answer:
@@ -103,8 +110,8 @@ def _marginals(
         plan = _plan(network, evidence, nodes, sampling)
         uncertain = plan.target.sizes > 1
         program = plan.program(sampling, started, [node for node in asked if uncertain[node]], ())
-    mean, error, run = _shares(network, evidence, Question(program), program.low, program.high, sampling, started)
-    possible = np.concatenate([_possible(network, plan, node) for node in asked])
+    mean, error, run = _shares(plan, Question(program), program.low, program.high, sampling, started)
+    possible = np.concatenate([plan.possible(node) for node in asked])
     sampled = possible & np.repeat(uncertain[asked], network.sizes[asked])
     numbers, stderr = possible.astype(np.float64), np.zeros(len(possible))
     numbers[sampled], stderr[sampled] = mean, error
@@ -112,13 +119,7 @@ def _marginals(
 
 
 def _shares(
-    network: Network,
-    evidence: Sequence[Finding],
-    question: Question,
-    low: Floats | float,
-    high: Floats | float,
-    sampling: Sampling,
-    started: float,
+    plan: Plan, question: Question, low: Floats | float, high: Floats | float, sampling: Sampling, started: float
 ) -> tuple[Floats, Floats, Run]:
     """The weighted mean of each of a question's entries, to which a draw adds between `low` and `high`."""
     entries = slice(question.entries)
@@ -132,47 +133,58 @@ def _shares(
     job = job_for([question], sampling)
     tally = tally_until(job, sampling, lambda tally: float(estimate(tally)[1].max(initial=0)), started)
     if tally.ess.min() == 0:
-        raise none_found(network, evidence, tally.draws)
+        raise plan.none_found(tally.draws)
     run = (tally.part(entries) if question.entries else tally).run(sampling.method == "antithetic")
     mean, stderr = estimate(tally)
-    return mean, stderr, run if stderr.max(initial=0) > SMALLEST else run._replace(gain=None, doubt=None)
+    if stderr.max(initial=0) <= SMALLEST:
+        return mean, stderr, run._replace(gain=None, doubt=None)
+    return mean, stderr, _audited(run, plan, mean_weight(question.program, tally, job.batch))
 
 
 def _ratio(
-    network: Network,
-    event: Sequence[Finding],
-    evidence: Sequence[Finding],
-    both: Question | None,
-    given: Question,
-    sampling: Sampling,
-    started: float,
+    event: Sequence[Finding], parts: Sequence[tuple[Plan, Program]], sampling: Sampling, started: float
 ) -> Answer:
-    """The mean weight with the event, over that without. `both` is None where the event is proved impossible."""
-    questions = [given, both] if both else [given]
-    job = job_for(questions, sampling)
-    groups = [question.groups() for question in questions]
-    powers = np.concatenate([np.sign(group) * power for group, power in zip(groups, (-1, 1), strict=False)])
-    constant = both.program.constant - given.program.constant if both else -math.inf
+    """The mean weight with the event, over that without.
+
+    `parts` has the evidence alone and then, unless it is proved impossible, the evidence with the event.
+    """
+    plans, programs = zip(*parts, strict=True)
+    job = job_for([Question(program) for program in programs], sampling)
+    split = programs[0].components + 1
+    entries = slice(split), slice(split, None)
     ceiling = sum(math.log(max(finding.likelihood.max(), SMALLEST)) for finding in event)
 
+    def weights(tally: Tally) -> list[MeanWeight]:
+        return [mean_weight(each, tally.part(own), job.batch) for each, own in zip(programs, entries, strict=False)]
+
     def estimate(tally: Tally) -> tuple[Wide, Wide]:
-        if tally.ess.min() == 0:
+        if len(parts) == 1 or tally.ess.min() == 0:
             return Wide(0.0), Wide(0.0)
-        means = mean_weights(tally, job.batch)
-        value = Wide.from_log(min(constant + float(powers @ (np.log(means.mean) + tally.scale)), ceiling))
-        relative = np.hypot(means.stderr(0) / means.mean, tally.unseen)
-        return value, value * float(np.linalg.norm(powers * relative))
+        given, both = weights(tally)
+        value = Wide.from_log(min(both.log - given.log, ceiling))
+        return value, value * math.hypot(given.error, both.error)
 
     tally = tally_until(job, sampling, lambda tally: float(estimate(tally)[1].floats()), started)
-    dead = tally.ess == 0
-    if dead[powers < 0].any():
-        raise none_found(network, evidence, tally.draws)
-    if dead.any() and not refuted(network, [*evidence, *event]):
-        raise none_found(network, [*evidence, *event], tally.draws)
+    if tally.ess[entries[0]].min() == 0:
+        raise plans[0].none_found(tally.draws)
+    if tally.ess.min() == 0 and not refuted(plans[1].network, plans[1].evidence):
+        raise plans[1].none_found(tally.draws)
     value, stderr = estimate(tally)
     run = tally.run(paired=False)
     if stderr.mantissa == 0:
-        run = run._replace(doubt=None)
-    elif sampling.method == "antithetic":
-        run = run._replace(gain=mean_weights(tally, job.batch).run(paired=True).gain)
+        return Answer(value.narrowed(), stderr.narrowed(), run._replace(doubt=None))
+    if sampling.method == "antithetic":
+        run = run._replace(gain=component_means(tally, job.batch).run(paired=True).gain)
+    for plan, weight in zip(plans, weights(tally), strict=True):
+        run = _audited(run, plan, weight)
     return Answer(value.narrowed(), stderr.narrowed(), run)
+
+
+def _audited(run: Run, plan: Plan, found: MeanWeight) -> Run:
+    """The run, doubted if its weights add up to too little. Even weights hide a region that is never drawn."""
+    known = None if run.doubt or not found.error else plan.known_total()
+    if known is None or known - found.log <= math.log1p(_SHORTFALL * found.error) + 1e-9:
+        return run
+    missed = -math.expm1(found.log - known)
+    share = "nearly all" if missed > 0.99 else f"{100 * missed:.2g}%"
+    return run._replace(doubt=f"the draws miss {share} of the probability of the findings")

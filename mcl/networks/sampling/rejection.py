@@ -1,7 +1,6 @@
 """Unweighted draws from the posterior: from an exact proposal, or by rejection under a proved bound on the weight."""
 
 import math
-from collections.abc import Callable
 from contextlib import closing
 from itertools import repeat
 
@@ -21,7 +20,7 @@ _PILOT_DRAWS = 2048
 _GOOD_RATE = 0.05  # of acceptance, above which a larger proposal is not tried
 
 
-def accepted_states(plan: Plan, count: int, seed: int, none_found: Callable[[int], Exception]) -> Ints:
+def accepted_states(plan: Plan, count: int, seed: int) -> Ints:
     """`count` rows of every variable's state, numbered among its possible ones."""
     program, rate = _bounded_program(plan)
     if rate:
@@ -37,7 +36,7 @@ def accepted_states(plan: Plan, count: int, seed: int, none_found: Callable[[int
             states[filled : filled + len(rows), variables] = rows
             filled, drawn = filled + len(rows), drawn + block
             if not filled and drawn * (rate or 1) > MOST_DEAD_DRAWS:
-                raise none_found(drawn)
+                raise plan.none_found(drawn)
     return states
 
 

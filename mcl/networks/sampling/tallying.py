@@ -145,7 +145,25 @@ def _cell_totals(cells: Cells, batch: Batch) -> tuple[Floats, Floats]:
     return np.bincount(cell, parts, count).astype(np.float64, copy=False), np.transpose(probes)
 
 
-def mean_weights(tally: Tally, batch: int) -> Tally:
+class MeanWeight(NamedTuple):
+    """An estimate of the probability of the evidence."""
+
+    log: float
+    error: float  # the standard error, as a share of the estimate
+
+
+def mean_weight(program: Program, tally: Tally, batch: int) -> MeanWeight:
+    """The product of the components' mean weights, from a tally whose last entries are theirs."""
+    if not program.components:
+        return MeanWeight(program.constant, 0.0)
+    components = tally.part(slice(-program.components, None))
+    means = component_means(components, batch)
+    errors = np.hypot(means.stderr(0) / means.mean, components.unseen)
+    log = program.constant + np.sum(np.log(means.mean) + components.scale)
+    return MeanWeight(float(log), float(np.linalg.norm(errors)))
+
+
+def component_means(tally: Tally, batch: int) -> Tally:
     """From the entries of components: a tally of each one's mean weight, in units of exp(`tally.scale`)."""
     units, draws = tally.by_unit, tally.draws
     sizes = draws // batch * batch**2 + (draws % batch) ** 2

@@ -196,6 +196,20 @@ def test_intervals_hold_the_truth_and_are_not_too_wide(sampling):
     assert 0.8 < np.median(stderrs / errors.std(axis=0)) < 1.5
 
 
+def test_even_weights_that_miss_a_rare_cause_are_doubted():
+    # Half of all alarms are true, but likelihood weighting never draws the fault, and all its weights are equal.
+    fault = Node("Fault", "yn", [1e-9, 1 - 1e-9])
+    network = Network([fault, Node("Alarm", "yn", [[1, 0], [1e-9, 1 - 1e-9]], ["Fault"])])
+    alarm, sampling = [Finding(1, np.array([1.0, 0.0]), "")], Sampling("weighting", 1, 4000)
+    for answer in (
+        posteriors(network, alarm, sampling),
+        joint(network, [0, 1], alarm, sampling),
+        probability(network, alarm, [], sampling),
+        probability(network, [Finding(0, np.array([0.0, 1.0]), "")], alarm, sampling),
+    ):
+        assert answer.run.doubt == "the draws miss 50% of the probability of the findings"
+
+
 @pytest.mark.parametrize(
     ("method", "asked", "drawn"),
     [("antithetic", 1, 2), ("antithetic", 1001, 1002), ("sample", 1, 1), ("sample", 777, 777)],
