@@ -11,6 +11,7 @@ from numba.core import event
 
 from mcl.numerics.context import progress
 from mcl.numerics.kernel import Kernel, unsigned
+from mcl.numerics.stopwatch import STOPWATCH
 
 _LOCK = threading.Lock()
 
@@ -26,7 +27,18 @@ class _Announcer(event.Listener):  # type: ignore[misc]
         pass
 
 
+class _Pauser(event.Listener):  # type: ignore[misc]
+    """Numba holds its lock while it compiles a kernel or loads one from its cache."""
+
+    def on_start(self, started: Any) -> None:
+        STOPWATCH.pause()
+
+    def on_end(self, ended: Any) -> None:
+        STOPWATCH.resume()
+
+
 event.register("numba:compile", _Announcer())
+event.register("numba:compiler_lock", _Pauser())
 
 
 def compile_module(names: dict[str, Any]) -> None:

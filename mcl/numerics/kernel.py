@@ -10,6 +10,8 @@ Outcome = TypeVar("Outcome")
 WORTH_COMPILING = 600_000
 # And this many, as long as loading one more kernel from its cache.
 WORTH_LOADING = 5_000
+# This many compiled steps may keep Ctrl-C waiting for too long.
+WORTH_WATCHING = 30_000_000
 
 
 class Kernel(Generic[Arguments, Outcome]):
@@ -36,11 +38,30 @@ class Kernel(Generic[Arguments, Outcome]):
         if Kernel._steps_of_all < WORTH_COMPILING or self._interpreted_steps < WORTH_LOADING:
             return self.function
         if self.compiled is None:
-            from mcl.numerics.compiler import compile_module
-
-            compile_module(self.function.__globals__)
+            _compile(self.function.__globals__)
         assert self.compiled is not None
         return self.compiled
+
+    def unsliced(self, steps: float) -> Callable[Arguments, Outcome]:
+        """As `sized`, for work that is done in one call. It must write only to arrays that are dropped if it raises."""
+        run = self.sized(steps)
+        if steps < WORTH_WATCHING:
+            return run
+        from mcl.numerics.threads import watched
+
+        return lambda *args, **kwargs: watched(lambda: run(*args, **kwargs))
+
+
+def _compile(names: dict[str, Any]) -> None:
+    from mcl.numerics.stopwatch import STOPWATCH
+
+    STOPWATCH.pause()
+    try:
+        from mcl.numerics.compiler import compile_module
+
+        compile_module(names)
+    finally:
+        STOPWATCH.resume()
 
 
 def kernel(function: Callable[Arguments, Outcome]) -> Kernel[Arguments, Outcome]:

@@ -1,16 +1,19 @@
 """Running independent pieces of work on every core."""
 
 import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import copy_context
 from typing import Any, TypeVar
 
-from mcl.numerics.context import current
+from mcl.numerics.context import current, progress
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
+
+_GLANCE = 0.2  # seconds
 
 
 def thread_count() -> int:
@@ -39,6 +42,24 @@ def team() -> Iterator[Mapper]:
         yield each
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def watched(work: Callable[[], Outcome]) -> Outcome:
+    """Wait for work that cannot be stopped, in a way that can. After Ctrl-C it runs on to its end, unheeded."""
+    from concurrent.futures import Future, wait
+
+    future: Future[Outcome] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=copy_context().run, args=[run], daemon=True).start()  # A pool would hold up the exit.
+    while not wait([future], _GLANCE).done:
+        progress("working through the states")
+    return future.result()
 
 
 def in_parallel(work: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:

@@ -1,6 +1,12 @@
-import numpy as np
+import threading
 
+import numpy as np
+import pytest
+
+from mcl.errors import LimitError
+from mcl.numerics.context import Context, using
 from mcl.numerics.kernel import inlined, kernel
+from mcl.numerics.threads import watched
 
 
 @inlined
@@ -28,3 +34,16 @@ def test_small_work_is_interpreted_and_large_work_is_compiled_to_the_same_bits()
     assert large is not small
     assert small(values) == large(values)
     assert np.isclose(small(values), np.linalg.norm(values))
+
+
+def test_one_long_call_gives_its_result_or_its_error():
+    assert norm.unsliced(1e9)(np.array([3.0, 4.0])) == 5
+    with pytest.raises(ZeroDivisionError):
+        watched(lambda: 1 / 0)
+
+
+def test_waiting_for_a_long_call_can_be_stopped():
+    released = threading.Event()
+    with using(Context(deadline=0)), pytest.raises(LimitError, match="seconds"):
+        watched(released.wait)
+    released.set()

@@ -1,7 +1,6 @@
 """Batches of paths, drawn a few steps at a time and measured as they go, until a stopping rule is met."""
 
 import math
-import time
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
@@ -15,6 +14,7 @@ from mcl.numerics.arrays import Bools, Floats, Ints
 from mcl.numerics.blocks import stream
 from mcl.numerics.context import limits, progress
 from mcl.numerics.estimates import Tally, draw_until
+from mcl.numerics.stopwatch import STOPWATCH
 
 FOREVER = 2**62
 _LEG = 2**16  # states in one leg
@@ -81,7 +81,7 @@ class Trial:
 
     def __init__(self, walk: Walk, start: Start, sampling: Sampling, place: int) -> None:
         self.walk, self.start, self.sampling = walk, start, sampling
-        self.first, self.started = place * _STREAMS, time.monotonic()
+        self.first, self.started = place * _STREAMS, STOPWATCH.now()
         self.rng = stream(sampling.seed, self.first)
         _, lengths = endings(walk.legs(first_states(start, self.rng.random(_PILOTS)), self.rng), _PILOTS)
         self.typical, self.longest = float(lengths.mean()) + 1, int(lengths.max())
