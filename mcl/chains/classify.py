@@ -8,7 +8,7 @@ import numpy as np
 from mcl.chains import structure
 from mcl.chains.chain import Chain, Jump
 from mcl.chains.rows import Rows
-from mcl.chains.stepping.vectors import transposed_rows
+from mcl.chains.transpose import transposed_rows
 from mcl.numerics.arrays import Bools, Floats, Ints
 from mcl.numerics.context import limits, progress
 from mcl.numerics.kernel import kernel
@@ -63,7 +63,7 @@ def _links_balance(rows: Rows) -> bool:
         return False
     ratios = _safe(rows.data) / back.data  # w(target) / w(source)
     order, via, depth = (np.full(rows.size, -1) for _ in range(3))
-    _spanning_tree.sized(len(rows.indices))(rows.indptr, rows.indices, order, via, depth)
+    _spanning_tree.unsliced(len(rows.indices))(rows.indptr, rows.indices, order, via, depth)
     sources = rows.sources()
     weights: Any
     if isinstance(ratios, Wide):

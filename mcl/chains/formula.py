@@ -19,8 +19,8 @@ from mcl.chains.chain import Chain, Start
 from mcl.chains.eigen import exact
 from mcl.chains.eigen.exact import polynomial_text, power_text, product_text, sum_text, surd
 from mcl.chains.eigen.parts import restricted
+from mcl.chains.flint_arrays import from_flint, to_flint
 from mcl.chains.paths.fates import leading_to, visited
-from mcl.chains.stepping.dense import from_flint, to_flint
 from mcl.errors import MclError
 from mcl.numerics.arrays import Bools
 from mcl.numerics.context import limits, progress
@@ -109,7 +109,7 @@ def formula(chain: Chain, start: Start, target: Bools, avoiding: Bools | None, f
         answer = horizon.first_passage(chain, start, target, steps, avoiding, within=False)
     else:
         answer = horizon.at_steps(chain, start, target, steps, avoiding)
-    return Formula(to_flint(np.ravel(np.asarray(answer.numbers))).tolist(), denominator)
+    return Formula(to_flint(answer.numbers).ravel().tolist(), denominator)
 
 
 def _power_sums(factor: Any, count: int) -> list[Any]:

@@ -3,18 +3,20 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from mcl.chains.chain import Chain, Start
+from mcl.chains.solve.arithmetic import narrowed, plus, positive, rearranged, short_of_one
 from mcl.chains.solve.signed import signed
 from mcl.chains.step import evolve
-from mcl.chains.stepping.course import Course, Tally, step_array, step_count, zeros_like
+from mcl.chains.stepping.course import Course, Tally, step_array, step_count
 from mcl.numerics.answer import Answer
-from mcl.numerics.arrays import Bools, Ints
+from mcl.numerics.arrays import Bools
 from mcl.numerics.context import current, limits, using
-from mcl.numerics.wide import Numbers, Wide, as_floats
+from mcl.numerics.wide import Numbers, as_floats
 
 
 def at_steps(chain: Chain, start: Start, target: Bools | None, steps: Sequence[int], avoiding: Bools | None) -> Answer:
@@ -23,19 +25,23 @@ def at_steps(chain: Chain, start: Start, target: Bools | None, steps: Sequence[i
     answer = evolve(Course(chain, start, _end(chain, target), killed), steps, "each")
     if chain.is_exact:
         return answer
-    if target is None and killed is None:
-        numbers: Any = answer.numbers
-        return answer._replace(numbers=numbers / numbers.sum(axis=2).reshape(*numbers.shape[:2], 1))
 
-    def missed(column: int, near: Sequence[int]) -> list[Answer]:
-        outside = np.arange(len(chain)) != column if target is None else ~target
-        parts = [evolve(Course(chain, start, _end(chain, outside), killed), near, "each", rough=True)]
-        if killed is not None:
-            before = [max(step - 1, 0) for step in near]
-            parts.append(evolve(Course(chain, start, _end(chain, killed), killed), before, "running", rough=True))
-        return parts
+    def killed_before(near: Sequence[int]) -> list[Answer]:
+        if killed is None:
+            return []
+        before = [max(step - 1, 0) for step in near]
+        return [evolve(Course(chain, start, _end(chain, killed), killed), before, "running", rough=True)]
 
-    return _settled(answer, steps, missed)
+    if target is not None:
+        outside = Course(chain, start, _end(chain, ~target), killed)
+        return _settled(answer, steps, lambda near: [evolve(outside, near, "each", rough=True), *killed_before(near)])
+    numbers: Any = answer.numbers
+    total = numbers.sum(axis=2).reshape(*numbers.shape[:2], 1)
+    if killed is not None and not _near_one(answer).any():
+        return answer
+    lost = [part.numbers for part in killed_before(steps)]
+    rivals = np.count_nonzero(positive(numbers), axis=2)[:, :, None] + sum(map(positive, lost))
+    return answer._replace(numbers=short_of_one(narrowed(numbers / reduce(plus, lost, total)), rivals > 1))
 
 
 def first_passage(
@@ -46,11 +52,8 @@ def first_passage(
         return _first_passage(chain, start, target, steps, avoiding, within, 1)
     states = np.arange(len(chain))
     columns = [_first_passage(chain, start, states == one, steps, avoiding, within, len(chain)) for one in states]
-    like = next((column.numbers for column in columns if isinstance(column.numbers, Wide)), columns[0].numbers)
-    numbers = zeros_like(like, (*like.shape[:2], len(chain)))
-    for state, column in enumerate(columns):
-        numbers[:, :, state] = column.numbers[:, :, 0]
-    return Answer(numbers, bound=columns[0].bound)
+    numbers = rearranged(np.dstack, [column.numbers for column in columns])
+    return Answer(numbers, bound=max(column.bound or 0 for column in columns) or None)
 
 
 def reward_at(chain: Chain, start: Start, reward: Numbers | None, steps: Sequence[int]) -> Answer:
@@ -79,7 +82,7 @@ def _first_passage(
     def ending_in(states: Bools, at: Sequence[int], tally: Tally, rough: bool = True) -> Answer:
         return evolve(Course(chain, start, _end(chain, states), killed), at, tally, repeats, rough)
 
-    def missed(_: int, near: Sequence[int]) -> list[Answer]:
+    def missed(near: Sequence[int]) -> list[Answer]:
         if within:
             return [ending_in(~killed, near, "each"), ending_in(killed & ~target, near, "running")]
         return [ending_in(~target, near, "each"), ending_in(killed, [step - 1 for step in near], "running")]
@@ -90,16 +93,19 @@ def _first_passage(
     return answer if chain.is_exact else _settled(answer, steps, missed)
 
 
-def _settled(answer: Answer, steps: Sequence[int], missed: Callable[[int, Sequence[int]], list[Answer]]) -> Answer:
-    """Redo each probability near 1 as 1 minus its complement, whose zeros are exact."""
-    floats = as_floats(answer.numbers)
-    near = (np.abs(floats - 1) < max(1e-9, answer.bound or 0)) & (floats != 1)
-    for column in np.flatnonzero(near.any(axis=(0, 1))).tolist():
-        positions: Ints = np.flatnonzero(near[:, :, column].any(axis=0))
-        parts = missed(column, step_array(steps)[positions].tolist())
-        complement = np.sum([as_floats(part.numbers)[:, :, 0] for part in parts], axis=0)
-        rows, places = np.nonzero(near[:, positions, column])
-        answer.numbers[rows, positions[places], column] = 1 - complement[rows, places]
+def _near_one(answer: Answer) -> Bools:
+    return np.asarray(np.abs(as_floats(answer.numbers) - 1) < max(1e-9, answer.bound or 0))
+
+
+def _settled(answer: Answer, steps: Sequence[int], missed: Callable[[Sequence[int]], list[Answer]]) -> Answer:
+    """Redo each probability near 1 as 1 minus its complement, whose zeros are exact. There is one target."""
+    near = _near_one(answer)[:, :, 0]
+    if near.any():
+        positions = np.flatnonzero(near.any(axis=0))
+        parts = [part.numbers[:, :, 0] for part in missed(step_array(steps)[positions].tolist())]
+        settled = short_of_one(1 - as_floats(complement := reduce(plus, parts)), positive(complement))
+        rows, places = np.nonzero(near[:, positions])
+        answer.numbers[rows, positions[places], 0] = settled[rows, places]
     return answer
 
 

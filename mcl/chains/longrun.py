@@ -4,8 +4,8 @@ import numpy as np
 
 from mcl.chains.absorption import ending_chances
 from mcl.chains.chain import Chain, Start
-from mcl.chains.solve.arithmetic import choose, indicator, narrowed, over, plus, positive, summed, times, zeros
-from mcl.chains.solve.products import into, mixed, onward, some_rows
+from mcl.chains.solve.arithmetic import choose, indicator, narrowed, over, plus, positive, times, zeros_like
+from mcl.chains.solve.products import into, leaving_chances, mixed, onward, some_rows
 from mcl.chains.solve.signed import signed
 from mcl.chains.solve.system import Solver
 from mcl.chains.structure import closed_classes
@@ -51,7 +51,7 @@ def stay(chain: Chain, start: Start | None, inside: Bools | None) -> Answer:
     """The mean length of a spell in a set: the share of time in it, over the rate at which it is left."""
     if inside is None:
         share = shares(chain, _start_or_any(chain, start))
-        spells = over(indicator(np.ones(len(chain), dtype=bool), chain.rows.data), leaving := _leaving(chain))
+        spells = over(indicator(np.ones(len(chain), dtype=bool), chain.rows.data), leaving := leaving_chances(chain))
         lengths = choose(positive(leaving), spells, np.inf)[None]
         return Answer(narrowed(choose(positive(share.numbers), lengths, np.nan)))
     share = _mean(chain, start, indicator(inside, chain.rows.data))
@@ -88,22 +88,11 @@ def _mean(chain: Chain, start: Start | None, reward: Numbers) -> Answer:
     return Answer(narrowed(mixed(start, values[start.states])), bound=_joint(means.bound, solver.error(1)))
 
 
-def _leaving(chain: Chain) -> Numbers:
-    """1 − P(i, i), without the subtraction."""
-    rows = chain.rows
-    linked = rows._replace(data=choose(rows.indices != rows.sources(), rows.data, 0)).totals()
-    if chain.jump is None:
-        return linked
-    chance, target = chain.jump
-    likely = as_floats(target) > 0.6  # at most one state, and the only one for which the difference could cancel
-    return plus(linked, times(chance, choose(likely, summed(choose(~likely, target, 0)), summed(target) - target)))
-
-
 def _stationary(chain: Chain) -> Answer:
     """Shares go by the visits from one renewal to the next: a jump, or a visit to one fixed state."""
     ends, anchors = closed_classes(chain), _anchors(chain)
     inside = ends.of_state >= 0
-    renewed = zeros(len(chain), chain.rows.data)
+    renewed = zeros_like(chain.rows.data, len(chain))
     if chain.jump and len(jumping := np.flatnonzero(inside & positive(chain.jump.chance))):
         anchors, renewed = np.delete(anchors, ends.of_state[jumping[0]]), chain.jump.target
     inside[anchors] = False

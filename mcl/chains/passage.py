@@ -6,8 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mcl.chains import each_target
 from mcl.chains.chain import Chain, Start
-from mcl.chains.solve.arithmetic import choose, indicator, narrowed, over, plus, positive, short_of_one, times
+from mcl.chains.solve.arithmetic import (
+    choose,
+    indicator,
+    narrowed,
+    over,
+    plus,
+    positive,
+    rearranged,
+    short_of_one,
+    times,
+)
 from mcl.chains.solve.products import into, mixed, onward
 from mcl.chains.solve.system import PROMISED, Solver, lingering, rounding
 from mcl.chains.solve.variance import WHOLE, close_variance
@@ -27,6 +38,8 @@ class Passage(NamedTuple):
 
 def reach(chain: Chain, start: Start, target: Bools | None, avoiding: Bools | None) -> Answer:
     """P(T is finite)."""
+    if target is None and _one_by_one(chain):
+        return each_target.reach(chain, start, avoiding, lambda one: reach(chain, start, one, avoiding))
     paths = _paths(chain, start, target, avoiding)
     hit = paths.from_start(paths.hit)
     if (as_floats(hit) > 0.99).any():  # Only the chance of missing can tell whether it is exactly 1.
@@ -39,6 +52,13 @@ def passage_time(
     chain: Chain, start: Start, target: Bools | None, avoiding: Bools | None, given_reached: bool
 ) -> Passage:
     """The mean and the standard deviation of T."""
+    if target is None and _one_by_one(chain):
+        found = [
+            passage_time(chain, start, one, avoiding, given_reached)
+            for one in each_target.in_turn(chain, start, np.arange(len(chain)))
+        ]
+        means, sds, misses = zip(*found, strict=True)
+        return Passage(each_target.joined(means), rearranged(np.hstack, sds), rearranged(np.hstack, misses))
     paths = _paths(chain, start, target, avoiding)
     hit, missed = _shares(*map(paths.from_start, (paths.hit, paths.miss)))
     finite = positive(hit) if given_reached else ~positive(missed)
@@ -66,6 +86,13 @@ def passage_time(
     sd = Wide.of(choose(finite, variance, np.nan)).sqrt().narrowed()
     mean = Answer(narrowed(choose(finite, later + 1, otherwise)), bound=paths.error(6))
     return Passage(mean, sd, narrowed(missed))
+
+
+def _one_by_one(chain: Chain) -> bool:
+    """Whether the chain is too large for all targets to be taken together."""
+    from mcl.chains.solve.censoring import is_affordable
+
+    return not is_affordable(chain)
 
 
 def _shares(hit: Numbers, miss: Numbers) -> tuple[Numbers, Numbers]:

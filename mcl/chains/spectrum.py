@@ -22,6 +22,7 @@ from mcl.numerics.wide import as_floats
 _ACCURACY = 1e-9
 _SMALL = 24  # states, up to which fractions are the first try
 _EXACT_STATES, _EXACT_COST = 300, 10**11  # up to which they are the second
+_LEAST_BITS = 6  # what an exact spectrum costs at the least, over the fourth power of the states
 _WITH_VECTORS = 128  # states
 
 
@@ -58,11 +59,23 @@ def _spectrum(chain: Chain, top: int | None) -> Spectrum:
     if error > _ACCURACY:
         raise MclError(
             f"some eigenvalues are so sensitive that doubles may be off by {min(error, 1):.0e}",
-            'ask only for the largest with top=N, or add "exact"',
+            _ways_round(chain, top),
         )
     if found.gap and error > found.gap / 10:
-        raise MclError(f"the gap is positive but below {10 * error:.0e}, too small for doubles", 'add "exact"')
+        raise MclError(f"the gap is positive but below {10 * error:.0e}, too small for doubles", _ways_round(chain, 1))
     return found._replace(gap=round(found.gap, -math.ceil(math.log10(error))))
+
+
+def _ways_round(chain: Chain, top: int | None) -> str:
+    """Only those that might work for this chain."""
+    ways = []
+    if top is None or top > 2:
+        ways.append("ask only for the largest with top=N" if top is None else "ask for a smaller top=")
+    if len(chain) > _EXACT_STATES and _LEAST_BITS * len(chain) ** 4 <= limits().operations:
+        ways.append('add "exact", which is slow at this size')
+    elif len(chain) <= _EXACT_STATES:
+        ways.append('add "exact" if the probabilities are rational')
+    return ", or ".join([*ways, 'see how fast the chain settles with "mixing" or "prob … in" a range of steps'])
 
 
 def _affordable(chain: Chain) -> Chain | None:

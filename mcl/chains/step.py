@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mcl.chains.solve.arithmetic import zeros_like
 from mcl.chains.stepping import dense, vectors
-from mcl.chains.stepping.course import Course, Tally, last_step, step_array, step_count, transposed, zeros_like
+from mcl.chains.stepping.course import Course, Tally, last_step, step_array, step_count, transposed
 from mcl.chains.stepping.squaring import batch_cells, by_squaring
-from mcl.errors import MclError
 from mcl.numerics.answer import Answer
 from mcl.numerics.context import limits, note, progress
 from mcl.numerics.threads import team
@@ -22,6 +22,7 @@ from mcl.numerics.wide import SMALLEST, Numbers, Wide, as_floats
 _ROUNDING = 2.0**-52  # what one step, or one halving of a value, adds to its relative error
 _ACCURATE = 4_000_000  # of those, before nine digits are at risk
 _MARGIN = 2.0**40  # by which an answer must exceed the error of the floor
+_FAINTEST = Wide(1.0, -int(1e16 * math.log2(10)))  # well above the floor of Wide products
 _QUICK = 5e7  # a cost at which squaring is chosen outright, since it needs no compiled kernel
 
 
@@ -81,9 +82,7 @@ class _Job:
         doubles = self._in_doubles()
         if doubles is None:
             wide = self._in_wide() * Wide(1.0, shift)
-            if not self.rough:
-                self._judge_range(wide)
-            return wide.narrowed()
+            return (wide if self.rough else self._within_range(wide)).narrowed()
         values, lift = doubles
         smallest, largest = values.min(initial=np.inf, where=values > 0), values.max()
         if Wide(np.array([smallest, largest]), shift - lift).out_of_range().any():
@@ -114,18 +113,17 @@ class _Job:
         with team() as each:
             return Wide.of(self._stepped(vectors.Wides(self.course, each, 3 * self.work), Wide(0.0)))
 
-    def _judge_range(self, values: Wide) -> None:
+    def _within_range(self, values: Wide) -> Wide:
         """The probabilities are rounded, so a value of 2^-k is uncertain by about k roundings, however it is found."""
-        halvings = -int(values.exponent.min(initial=0, where=values.mantissa != 0))
-        if halvings > -dense.WIDE_FLOOR // 2:
-            raise MclError(
-                "this answer holds a positive value below 10^-(4×10^16), which mcl cannot represent",
-                'ask for fewer steps, or for the limit with "stationary … from" or "absorb"',
-            )
-        if halvings * _ROUNDING > 1e-4:
+        halvings = np.where(values.mantissa != 0, -values.exponent, 0)
+        faint, digitless = halvings > -_FAINTEST.exponent, halvings * _ROUNDING > 1e-4
+        if faint.any():
+            note("a positive value below 10^-(10^16) is given as that number, which is only an upper bound")
+        if (digitless & ~faint).any():
             note("a value below 10^-(10^11) has the right logarithm to nine digits, but no right digit of its own")
-        elif halvings > _ACCURATE:
-            self.bound = max(self.bound or 0, 4 * halvings * _ROUNDING)
+        if (most := int(halvings.max(initial=0, where=~digitless))) > _ACCURATE:
+            self.bound = max(self.bound or 0, 4 * most * _ROUNDING)
+        return _FAINTEST.where(faint, values)
 
     def _squares(self, kind: str, prefer: bool = False) -> bool:
         """Whether to square rather than step. Refuses what neither can do."""

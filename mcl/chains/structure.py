@@ -68,7 +68,7 @@ def reachable(rows: Rows, seeds: Ints) -> Bools:
     """The states that some path from a seed visits, the seeds included."""
     seen = np.zeros(rows.size, dtype=bool)
     seen[seeds] = True
-    _spread.sized(rows.size + len(rows.indices))(rows.indptr, rows.indices, seen)
+    _spread.unsliced(rows.size + len(rows.indices))(rows.indptr, rows.indices, seen)
     return seen
 
 
@@ -76,7 +76,7 @@ def components(rows: Rows, inside: Bools) -> Classes:
     """The strongly connected components of the graph on `inside`; other states get -1."""
     component = np.full(rows.size, -1, dtype=np.int32)
     closed = np.ones(rows.size, dtype=bool)
-    search = _tarjan.sized(6 * rows.size + len(rows.indices))
+    search = _tarjan.unsliced(6 * rows.size + len(rows.indices))
     count = search(rows.indptr, rows.indices, np.where(inside, np.int32(0), np.int32(-1)), component, closed)
     return Classes(component, closed[:count].copy())
 
@@ -127,7 +127,7 @@ def _periods(chain: Chain) -> Ints:
         shared = np.intersect1d(component[chain.jump.chance > 0], component[chain.jump.target > 0])
         component = np.append(component, shared[0] if len(shared) else len(closed)).astype(np.int32)
     found = np.zeros(len(closed) + 1, dtype=np.int64)
-    _cycle_divisors.sized(rows.size + 3 * len(rows.indices))(rows.indptr, rows.indices, component, len(chain), found)
+    _cycle_divisors.unsliced(rows.size + 3 * len(rows.indices))(rows.indptr, rows.indices, component, len(chain), found)
     return found[:-1]
 
 

@@ -8,7 +8,7 @@ from mcl.chains import horizon, step
 from mcl.chains.chain import Chain, Start
 from mcl.chains.rows import Rows
 from mcl.chains.stepping import vectors
-from mcl.errors import LimitError, MclError
+from mcl.errors import LimitError
 from mcl.numerics import kernel
 from mcl.numerics.context import Context, using
 from mcl.numerics.wide import Wide, as_floats
@@ -25,6 +25,7 @@ from tests.chains.step_reference import (
 
 HALF, QUARTER = Fraction(1, 2), Fraction(1, 4)
 WEATHER = [[0, HALF, HALF], [QUARTER, HALF, QUARTER], [QUARTER, QUARTER, HALF]]
+BELOW_ONE = np.nextafter(1, 0)
 STEPS = [range(8), range(7, 0, -3), [5, 0, 2, 5], [1], [0], range(2, 8, 2)]
 
 
@@ -63,7 +64,7 @@ def test_every_query_agrees_with_fractions(kind, seed):
         truth = (distributions(matrix, rows, 7, avoiding) @ sets.T.astype(object))[:, steps]
         computed = horizon.at_steps(chain, start, target, steps, avoiding)
         check(computed, horizon.at_steps(exact, exact_start, target, steps, avoiding), truth)
-        assert (as_floats(computed.numbers)[truth == 1] == 1).all()
+        assert ((as_floats(computed.numbers) >= 1) == (truth == 1)).all()
         stops = sets if avoiding is None else sets | avoiding
         first = [distributions(matrix, rows, 7, s) @ b.astype(object) for s, b in zip(stops, sets, strict=True)]
         first = np.stack(first, axis=2)
@@ -72,7 +73,7 @@ def test_every_query_agrees_with_fractions(kind, seed):
             truth = (first.cumsum(axis=1) if within else first)[:, steps]
             computed = horizon.first_passage(chain, start, target, steps, avoiding, within)
             check(computed, horizon.first_passage(exact, exact_start, target, steps, avoiding, within), truth)
-            assert (as_floats(computed.numbers)[truth == 1] == 1).all()
+            assert ((as_floats(computed.numbers) >= 1) == (truth == 1)).all()
 
     reward = fractions(rng.integers(-3, 9, size).tolist()) * Fraction(10) ** int(rng.choice([0, 300, -500]))
     mass = distributions(matrix, rows, 7)
@@ -108,7 +109,7 @@ def test_huge_step_counts():
     weather, _ = chains_of(WEATHER)
     sun = np.array([True, False, False])
     assert_close(horizon.at_steps(weather, at(1), None, [10**18, 10**40], None).numbers, [[[0.2, 0.4, 0.4]] * 2])
-    assert horizon.first_passage(weather, at(1), sun, [10**18], None, True).numbers.item() == 1
+    assert horizon.first_passage(weather, at(1), sun, [10**18], None, True).numbers.item() == BELOW_ONE
     assert_close(horizon.reward_during(weather, at(1), sun * 1.0, range(10**30), 1).numbers, [[2e29]])
     assert_close(horizon.reward_during(weather, at(1), np.ones(3), range(10**18), Fraction(9, 10)).numbers, [[10]])
     late = horizon.first_passage(weather, at(1), sun, [10**6], None, False).numbers
@@ -133,8 +134,17 @@ def test_work_past_the_limits_is_refused():
         horizon.at_steps(line(3), at(0), None, range(10**30), None)
     with pytest.raises(LimitError, match="operations"):
         horizon.at_steps(line(20_000), at(0), None, [10**400], None)
-    with pytest.raises(MclError, match="cannot represent"):
-        horizon.at_steps(chains_of([[QUARTER, 1 - QUARTER], [0, 1]])[0], at(0), None, [10**19], None)
+
+
+@pytest.mark.parametrize("steps", [10**18, 10**40])
+def test_an_absurdly_small_share_is_given_as_an_upper_bound(steps):
+    notes, (chain, _) = [], chains_of([[QUARTER, 1 - QUARTER], [0, 1]])
+    with using(Context(on_note=notes.append)):
+        found = horizon.at_steps(chain, at(0), None, [steps, 10**8], None)
+    assert found.numbers.log()[0, :, 0] == pytest.approx([-1e16 * math.log(10), -1e8 * math.log(4)], rel=1e-12)
+    assert (found.numbers.floats()[0, :, 1] == BELOW_ONE).all()
+    assert 1e-9 < found.bound < 1e-6
+    assert ["upper bound" in text for text in notes] == [True]
 
 
 @pytest.mark.parametrize("steps", [700, 2400])
@@ -151,11 +161,11 @@ def test_a_long_walk_is_binomial_to_its_far_tails_on_any_number_of_threads(steps
     assert (found[0].mantissa == found[1].mantissa).all()
 
 
-def test_a_certainty_is_exactly_one_however_small_the_rest():
+def test_a_near_certainty_is_not_one_however_small_the_rest():
     chain = Chain([[0.01, 0.1, 0.89], [0.01, 0.02, 0.97], [0.3, 0.3, 0.4]])
     for state in range(3):
         found = horizon.first_passage(chain, at(state), np.arange(3) == 2, [999, 10**18, 10**19 - 1], None, True)
-        assert (found.numbers == 1).all()
+        assert (found.numbers == BELOW_ONE).all()
 
 
 def test_a_series_longer_than_one_batch():

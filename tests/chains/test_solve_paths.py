@@ -135,6 +135,17 @@ def test_a_chain_that_neither_method_can_solve_is_refused():
     assert longrun.stationary(chain).bound is None
 
 
+def test_a_hopeless_iteration_is_given_up_early():
+    size, first, second = tangle(3000, 12_000)
+    rare = np.arange(size) == 0
+    chain, _ = reversible(size, first, second, -60 * rare)
+    tasks, operations = [], 2 * 10**9
+    context = Context(Limits(fill=1000, operations=operations), on_progress=lambda task, _: tasks.append(task))
+    with using(context), pytest.raises(LimitError, match="could not prove"):
+        passage.passage_time(chain, Start(np.array([9])), rare, None, False)
+    assert 2 * tasks.count("iterating") < operations / len(chain.rows.indices) / 8
+
+
 def test_queries_share_a_factor_and_few_are_kept(monkeypatch):
     made = []
     monkeypatch.setattr(band, "WIDEST", -1)

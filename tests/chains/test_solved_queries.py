@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from mcl.chains import absorption, longrun, passage, rewards, structure
+from mcl.chains.solve import band, censoring
 from mcl.errors import MclError
 from mcl.numerics.wide import Wide
 from tests.chains import solving as reference
@@ -17,10 +18,17 @@ SEEDS = 6
 pytestmark = pytest.mark.parametrize("kind", KINDS)
 
 
+@pytest.fixture(autouse=True, params=["band", "fronts"])
+def elimination(request, monkeypatch):
+    """Chains this small would all go to the band."""
+    if request.param == "fronts":
+        monkeypatch.setattr(band, "WIDEST", -1)
+
+
 def trials(kind):
     for seed in range(SEEDS):
         case = random_case(kind, seed)
-        for exact in (False, True):
+        for exact in (False, True) if band.WIDEST > 0 else (False,):
             yield case, case.chain(exact), exact, random.Random(seed)
 
 
@@ -38,8 +46,10 @@ def test_classes_and_periods(kind):
         assert structure.periods(chain)[structure.classes(chain).component].tolist() == expected
 
 
-@pytest.mark.parametrize("each_target", [False, True])
-def test_passages(kind, each_target):
+@pytest.mark.parametrize("each_target", [None, "together", "in turn"])
+def test_passages(kind, each_target, monkeypatch):
+    if each_target == "in turn":
+        monkeypatch.setattr(censoring, "is_affordable", lambda _: False)
     for case, chain, exact, rng in trials(kind):
         (members, mask), (avoided, avoiding) = subset(case, rng, 1), subset(case, rng)
         targets, mask = ([[j] for j in range(case.size)], None) if each_target else ([members], mask)

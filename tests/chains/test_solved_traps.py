@@ -98,9 +98,15 @@ def test_every_target_of_a_walk(up):
         assert_same(found.sd[[state], [target]] / single.sd[0], [1], tolerance=1e-9)
 
 
-def test_every_target_of_a_huge_chain_is_refused():
+def test_every_target_of_a_large_chain():
+    assert (passage.reach(walk(5000, F(1, 2)), at(0), None, None).numbers == 1).all()
+    last = 20_000
+    hops = chain_of(last + 1, lambda x: [(min(x + 1, last), 0.5), (min(x + 2, last), 0.5)])
+    landing = np.append(2 / 3 + (-0.5) ** np.arange(last) / 3, 1)
+    landing[0] = 0
+    np.testing.assert_allclose(passage.reach(hops, at(0), None, None).numbers[0], landing, rtol=1e-11)
     with pytest.raises(LimitError, match="name the target"):
-        passage.reach(walk(5000, F(1, 2)), at(0), None, None)
+        passage.passage_time(hops, at(0), None, None, True)
 
 
 def test_rewards_that_cancel_are_redone_in_fractions():

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from flint import ctx, fmpz
 
 from mcl.chains.chain import Chain
-from mcl.chains.stepping.dense import dense_matrix, flint_matrix, from_flint, to_flint
+from mcl.chains.flint_arrays import flint_matrix, from_flint, to_flint
+from mcl.chains.stepping.dense import dense_matrix
 from mcl.chains.stepping.vectors import common_denominator
 from mcl.numerics.context import progress
 from mcl.numerics.labels import fraction_text

@@ -12,7 +12,7 @@ import numpy as np
 from mcl.chains.chain import Chain
 from mcl.chains.classify import is_balanced
 from mcl.chains.stepping.dense import dense_matrix
-from mcl.chains.stepping.vectors import transposed_rows
+from mcl.chains.transpose import transposed_rows
 from mcl.errors import MclError
 from mcl.numerics.arrays import Array, Floats
 from mcl.numerics.context import limits, progress
@@ -42,7 +42,7 @@ def eigenvalues(block: Chain, top: int | None) -> Found:
         if len(block) > _DENSE:
             raise MclError(
                 f"the leading eigenvalues of a class of {len(block):,} states lie too close together to be told apart",
-                "ask for a smaller top=, or use a smaller chain",
+                "ask for a smaller top=" if top > 2 else 'see how fast the chain settles with "prob … in" instead',
             )
     what, instead = f"the whole spectrum of a class of {len(block):,} states", "ask for the largest with top=N"
     limits().check("cells", (3 if symmetric else 10) * len(block) ** 2, what, instead)

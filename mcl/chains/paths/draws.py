@@ -73,7 +73,7 @@ def _table(chain: Chain) -> Table:
         widths[chance > 0] = 0
     cells = np.append(0, np.cumsum(widths))
     guide, cumulative = np.empty(cells[-1], dtype=np.int32), np.empty(len(indices))
-    _fill.sized(len(guide) + len(indices))(cells, guide, indptr, indices, cumulative, as_floats(data))
+    _fill.unsliced(len(guide) + len(indices))(cells, guide, indptr, indices, cumulative, as_floats(data))
     return Table(cells, guide, indptr, np.ascontiguousarray(indices), cumulative, chance, landing)
 
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from mcl.chains.chain import Chain
 from mcl.chains.rows import Rows
-from mcl.chains.stepping.vectors import transposed_rows
 from mcl.chains.structure import reachable, with_hub
+from mcl.chains.transpose import transposed_rows
 from mcl.numerics.arrays import Bools, Ints
 
 

@@ -42,7 +42,7 @@ def indicator(mask: Bools, like: Numbers) -> Array:
     return np.array([Fraction(0), Fraction(1)])[mask.astype(np.intp)] if is_exact(like) else mask.astype(np.float64)
 
 
-def zeros(shape: int | tuple[int, ...], like: Numbers) -> Numbers:
+def zeros_like(like: Numbers, shape: int | tuple[int, ...]) -> Any:
     if isinstance(like, Wide):
         return Wide(np.zeros(shape))
     return np.full(shape, Fraction(0)) if is_exact(like) else np.zeros(shape)
@@ -61,12 +61,13 @@ def short_of_one(probabilities: Numbers, uncertain: Bools) -> Numbers:
     """Where the graph says that an event can fail, its probability must not round to 1."""
     if is_exact(probabilities):
         return probabilities
-    return choose(uncertain & (as_floats(probabilities) >= 1), np.nextafter(1, 0), probabilities)
+    rounded_up = uncertain & (as_floats(probabilities) >= 1)
+    return choose(rounded_up, np.nextafter(1, 0), probabilities) if rounded_up.any() else probabilities
 
 
 def placed(numbers: Numbers, places: Ints, size: int) -> Numbers:
     """`size` zeros, but for the numbers at their places."""
-    whole = zeros(size, numbers)
+    whole: Numbers = zeros_like(numbers, size)
     whole[places] = numbers
     return whole
 

@@ -26,7 +26,7 @@ class Band(NamedTuple):
     def solve(self, given: Floats, left: bool) -> Floats | None:
         vector = given.copy()
         with np.errstate(all="ignore"):
-            return vector if _substitute.sized(2 * len(self.values))(self.values, self.reach, vector, left) else None
+            return vector if _substitute.unsliced(2 * len(self.values))(self.values, self.reach, vector, left) else None
 
 
 def band_factor(rows: Rows, leak: Floats, inside: Bools) -> Band | None:
@@ -36,7 +36,7 @@ def band_factor(rows: Rows, leak: Floats, inside: Bools) -> Band | None:
     if reach > WIDEST or rows.size * (2 * reach + 1) > limits().fill:
         return None
     values, exits = np.zeros(rows.size * (2 * reach + 1)), np.empty(rows.size)
-    eliminate = _eliminate.sized(steps + rows.size * reach**2)
+    eliminate = _eliminate.unsliced(steps + rows.size * reach**2)
     with np.errstate(all="ignore"):
         safe = eliminate(rows.indptr, rows.indices, np.asarray(rows.data), leak, inside, reach, values, exits)
     return Band(values, reach) if safe else None

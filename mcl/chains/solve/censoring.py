@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mcl.chains.chain import Chain
-from mcl.chains.solve.arithmetic import choose, indicator, narrowed, plus, rearranged, times, zeros
+from mcl.chains.solve.arithmetic import choose, indicator, narrowed, plus, rearranged, times, zeros_like
 from mcl.chains.solve.dense import inverse, product
 from mcl.chains.structure import closed_classes
 from mcl.numerics.arrays import Bools, Ints
@@ -17,7 +17,12 @@ from mcl.numerics.context import limits, progress
 from mcl.numerics.wide import Numbers
 
 MATRICES_HELD = 14
-INSTEAD = "name the target in place of *"
+
+
+def is_affordable(chain: Chain) -> bool:
+    size = len(chain)
+    operations = 8 * size**3 * (10 * size if chain.is_exact else 1)
+    return MATRICES_HELD * size**2 <= limits().cells and operations <= limits().operations
 
 
 class _Half(NamedTuple):
@@ -37,15 +42,12 @@ class EveryTarget:
 
     def __init__(self, chain: Chain, avoiding: Bools) -> None:
         size, rows = len(chain), chain.rows
-        what = f"asking about each of {size:,} targets"
-        limits().check("cells", MATRICES_HELD * size**2, what, INSTEAD)
-        limits().check("operations", 8 * size**3 * (10 * size if chain.is_exact else 1), what, INSTEAD)
-        matrix = zeros((size, size), rows.data)
+        matrix = zeros_like(rows.data, (size, size))
         matrix[rows.sources(), rows.indices] = rows.data
         if chain.jump:
             matrix = plus(matrix, times(chain.jump.chance[:, None], chain.jump.target[None, :]))
         self.matrix = narrowed(matrix)
-        self._halves = _halve(self.matrix, zeros((size, 1), self.matrix), closed_classes(chain).of_state, avoiding)
+        self._halves = _halve(self.matrix, zeros_like(self.matrix, (size, 1)), closed_classes(chain).of_state, avoiding)
 
     def solve(self, gains: Numbers | None = None, on_hit: bool = False, on_miss: bool = False) -> Numbers:
         """The mean sum of the gains met before the target; with 1 more on a hit, or on a miss."""

@@ -39,7 +39,7 @@ def by_degree(graph: Graph, left_out: Bools, budget: float) -> Order | None:
     if float(len(rest)) ** 3 / 3 > budget:
         return None
     vertices, opens = np.empty(size, dtype=np.int32), np.zeros(size, dtype=bool)
-    _postorder.sized(10 * size)(records, pivots[: counters[DONE]], vertices, opens)
+    _postorder.unsliced(10 * size)(records, pivots[: counters[DONE]], vertices, opens)
     vertices[counters[DONE] :] = rest
     opens[counters[DONE] : counters[DONE] + 1] = True
     return Order(vertices, opens)

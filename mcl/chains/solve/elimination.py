@@ -80,7 +80,7 @@ class Factor:
                 continue
 
     def solve(self, given: Numbers, left: bool) -> Numbers:
-        substitute = fronts.substitute.sized(self.steps)
+        substitute = fronts.substitute.unsliced(self.steps)
         with np.errstate(all="ignore"):
             if not self.wide and not isinstance(given, Wide):
                 vector = pair(given.copy(), False)
@@ -103,7 +103,7 @@ class _Elimination:
         self.lanes, self.slots = np.zeros(count, dtype=np.int32), np.zeros(count, dtype=np.int64)
         share = plan.operations / SUBTREES if plan.operations >= WORTH_THREADS else 0.0
         tree = plan.tree
-        schedule = _schedule.sized(5 * count)
+        schedule = _schedule.unsliced(5 * count)
         room = schedule(tree.pivots, tree.bounds, tree.child, tree.sibling, plan.work, share, self.lanes, self.slots)
         self.stack = _blank(room, factor.wide)
         self.steps = 3 * plan.operations + factor.steps

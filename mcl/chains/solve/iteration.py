@@ -8,13 +8,13 @@ Going back two terms lets chains of period 2 converge as fast as others.
 """
 
 from functools import cached_property
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from mcl.chains.rows import Rows
 from mcl.chains.solve.arithmetic import least_positive, times
+from mcl.chains.transpose import even_spans, transposed_rows
 from mcl.numerics.arrays import Bools, Floats, Ints
 from mcl.numerics.context import progress
 from mcl.numerics.kernel import allocating_kernel, kernel, unsigned
@@ -24,9 +24,9 @@ from mcl.numerics.wide import Numbers, Wide
 CLOSED = 5e-11  # a query chains a few solves, and must stay within 1e-9
 CHUNK = 256  # long rows are summed in chunks, which bounds their rounding
 STRETCH = 2048
-PARTS = 4
 PATIENCE = 60  # terms without a better bound, after which rounding is taken to be the limit
 USABLE = 1e-4
+FIRST_STAGE = 32  # a long iteration's pace is first judged after one in this many of its terms
 ROUNDING = 2.0**-53
 FAINTEST = 1e-280  # beside an entry this large, what underflow takes from a term is nothing
 
@@ -38,14 +38,13 @@ class Links(NamedTuple):
     indices: Ints
     data: Floats
 
+    @staticmethod
+    def of(rows: Rows) -> "Links":
+        return Links(rows.indptr, rows.indices, np.asarray(rows.data))
+
     @property
     def size(self) -> int:
         return len(self.indptr) - 1
-
-    def spans(self) -> list[tuple[int, int]]:
-        """Runs of rows with about as many entries each."""
-        cuts = np.searchsorted(self.indptr, np.arange(1, PARTS) * len(self.indices) // PARTS)
-        return list(pairwise([0, *cuts.tolist(), self.size]))
 
     def rounding(self) -> float:
         """The relative error of a sum over a row."""
@@ -57,29 +56,16 @@ class Iteration:
     """What every series on one matrix shares."""
 
     def __init__(self, rows: Rows, leak: Floats, inside: Bools) -> None:
-        self.rows = Links(rows.indptr, rows.indices, np.asarray(rows.data))
+        self.rows = Links.of(rows)
         ones, leaving, pull = np.ones(rows.size), leak.copy(), _pull.sized(len(rows.indices))
         linked = np.empty(rows.size)
-        in_parallel(lambda span: pull(*self.rows, ones, ones, linked, leaving, *span), self.rows.spans())
+        in_parallel(lambda span: pull(*self.rows, ones, ones, linked, leaving, *span), even_spans(self.rows.indptr))
         self.scale = np.divide(1, leaving, out=np.zeros(rows.size), where=inside)
         self.least_factor = least_positive(self.rows.data)
 
     @cached_property
     def columns(self) -> Links:
-        rows, spans = self.rows, self.rows.spans()
-        columns = Links(np.zeros_like(rows.indptr), np.empty_like(rows.indices), np.empty_like(rows.data))
-        transpose, places = _transpose.sized(2 * len(rows.indices)), np.zeros((PARTS, rows.size), dtype=np.int64)
-
-        def sweep(filling: bool) -> None:
-            in_parallel(lambda part: transpose(*rows, *spans[part], places[part], filling, columns), range(PARTS))
-
-        sweep(filling=False)
-        np.cumsum(places.sum(axis=0), out=columns.indptr[1:])
-        end = columns.indptr[1:]
-        for counts in places[::-1]:
-            end = np.subtract(end, counts, out=counts)
-        sweep(filling=True)
-        return columns
+        return Links.of(transposed_rows(Rows(*self.rows)))
 
 
 class Series:
@@ -98,8 +84,9 @@ class Series:
         self.term = np.zeros(self.rows.size) if isinstance(first, Wide) else first
         self.total, self.count = self.term.copy(), 1
         self.bound = np.inf
+        self.misfit = np.inf  # the newest ε / (1 − λ), which falls steadily even while the bound is useless
         self._estimate = self.total
-        self.spans = self.rows.spans()
+        self.spans = even_spans(self.rows.indptr)
 
     @property
     def solution(self) -> Numbers:
@@ -122,6 +109,17 @@ class Series:
                     self._conclude(self.total + (middle + latest) * (ratio / (1 - ratio)), bound)
                 self.term, latest = latest, self.term
 
+    def persist(self, terms: float) -> None:
+        """Run in stages that double the terms, for as long as the last stage's pace would lead to a usable bound."""
+        self.run(terms / FIRST_STAGE)
+        while not self.stuck and self.bound > CLOSED and self.count < terms:
+            misfit, count = self.misfit, self.count
+            self.run(min(2 * count, terms))
+            pace = self.misfit / misfit if self.misfit < misfit else 1.0
+            stages_left = max(terms - self.count, 0) / (self.count - count)
+            if min(self.bound, terms * self.misfit * pace**stages_left) > USABLE:
+                return
+
     def _conclude(self, estimate: Floats, bound: float) -> None:
         if least_positive(self.total) * self.shared.least_factor < FAINTEST:
             self.stuck = True
@@ -141,7 +139,8 @@ class Series:
         found = each(lambda span: misfit(self.term, latest, self.total, ratio, *span), self.spans)
         fitted, plain = np.max(found, axis=0).tolist()
         slack = 3 * self.rounding * plain
-        excess, ratio = min(((fitted + slack) / (1 - ratio), ratio), (plain + slack, 0.0))
+        self.misfit = (fitted + slack) / (1 - ratio)
+        excess, ratio = min((self.misfit, ratio), (plain + slack, 0.0))
         return self.count * (excess + 2 * self.rounding), ratio
 
 
@@ -189,17 +188,3 @@ def _misfit(term: Floats, latest: Floats, total: Floats, ratio: float, first: in
             fitted = max(fitted, abs(latest[row] - ratio * term[row]) / total[row])
             plain = max(plain, latest[row] / total[row])
     return fitted, plain
-
-
-@kernel
-def _transpose(
-    indptr: Ints, indices: Ints, data: Floats, first: int, last: int, places: Ints, filling: bool, columns: Links
-) -> None:
-    """Advance each column's place past the entries of some rows, which counts them or copies them there."""
-    _, sources, values = columns
-    for row in range(first, last):
-        for entry in range(indptr[row], indptr[row + 1]):
-            column = indices[entry]
-            if filling:
-                sources[places[column]], values[places[column]] = row, data[entry]
-            places[column] += 1

@@ -45,13 +45,13 @@ class Survey:
         self.opens = np.zeros(len(self.states), dtype=bool)
         tangled = np.zeros(len(self.states), dtype=bool)
         steps = 4 * rows.size + 2 * len(rows.indices)
-        _survey.sized(steps)(rows.indptr, rows.indices, component, self.bounds, self.states, self.opens, tangled)
+        _survey.unsliced(steps)(rows.indptr, rows.indices, component, self.bounds, self.states, self.opens, tangled)
         self.places = np.flatnonzero(tangled)
         self.graph: Graph | None = None
         if len(self.places):
             indptr = np.zeros(len(self.places) + 1, dtype=np.int64)
             indices = np.empty(2 * len(rows.indices), dtype=np.int32)
-            _undirected.sized(3 * steps)(
+            _undirected.unsliced(3 * steps)(
                 rows.indptr, rows.indices, component, self.states[self.places], indptr, indices
             )
             self.graph = Graph(indptr, indices[: indptr[-1]])

@@ -50,7 +50,7 @@ def make_plan(rows: Rows, component: Ints, order: Order, budget: float) -> Plan 
     steps = 5 * rows.size + 2 * len(rows.indices)
     front_of = np.empty(rows.size, dtype=np.int32)
     inflow = np.zeros(count + 1, dtype=np.int64), np.empty_like(rows.indices), np.empty(len(rows.indices), np.int64)
-    _list_inflow.sized(steps)(rows.indptr, rows.indices, component, order.states, firsts, front_of, *inflow)
+    _list_inflow.unsliced(steps)(rows.indptr, rows.indices, component, order.states, firsts, front_of, *inflow)
     tree = Tree(
         component,
         np.diff(firsts),

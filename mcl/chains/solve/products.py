@@ -4,9 +4,9 @@ import numpy as np
 
 from mcl.chains.chain import Chain, Start
 from mcl.chains.rows import Rows
-from mcl.chains.solve.arithmetic import indicator, placed, plus, positive, summed, times
+from mcl.chains.solve.arithmetic import choose, indicator, placed, plus, positive, summed, times
 from mcl.numerics.arrays import Bools, Ints
-from mcl.numerics.wide import Numbers, sum_by
+from mcl.numerics.wide import Numbers, as_floats, sum_by
 
 
 def some_rows(rows: Rows, states: Ints) -> Rows:
@@ -38,6 +38,17 @@ def into(chain: Chain, mask: Bools) -> Numbers:
     if chain.jump is None:
         return linked
     return plus(linked, times(chain.jump.chance, summed(chain.jump.target[mask])))
+
+
+def leaving_chances(chain: Chain) -> Numbers:
+    """1 − P(i, i), without the subtraction."""
+    rows = chain.rows
+    linked = rows._replace(data=choose(rows.indices != rows.sources(), rows.data, 0)).totals()
+    if chain.jump is None:
+        return linked
+    chance, target = chain.jump
+    likely = as_floats(target) > 0.6  # at most one state, and the only one for which the difference could cancel
+    return plus(linked, times(chance, choose(likely, summed(choose(~likely, target, 0)), summed(target) - target)))
 
 
 def onward(chain: Chain, values: Numbers, states: Ints | None = None) -> Numbers:

@@ -1,12 +1,12 @@
 """Exact solves, on python-flint. States are eliminated singly while that is cheap, and the rest together."""
 
 import heapq
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
 from flint import fmpq, fmpq_mat
 
+from mcl.chains.flint_arrays import entries_of, flint_matrix, flint_product, to_flint, to_fractions
 from mcl.chains.rows import Rows
 from mcl.numerics.arrays import Array, Bools
 from mcl.numerics.context import limits, progress
@@ -17,24 +17,12 @@ SOLVES_BEFORE_INVERTING = 20
 INSTEAD = 'leave out "exact"'
 
 
-def _to_flint(numbers: Any) -> list[Any]:
-    return [fmpq(number.numerator, number.denominator) for number in numbers.ravel().tolist()]
-
-
-def _to_fractions(numbers: list[Any]) -> Array:
-    return np.array([Fraction(int(number.p), int(number.q)) for number in numbers], dtype=object)
-
-
-def _matrix(numbers: Numbers) -> Any:
-    return fmpq_mat(*numbers.shape, _to_flint(numbers))
-
-
 def product(first: Numbers, second: Numbers) -> Array:
-    return _to_fractions((_matrix(first) * _matrix(second)).entries()).reshape(first.shape[0], second.shape[1])
+    return to_fractions(flint_product(to_flint(first), to_flint(second)))
 
 
 def inverse(matrix: Numbers) -> Array:
-    return _to_fractions(_matrix(matrix).inv().entries()).reshape(matrix.shape)
+    return to_fractions(entries_of(flint_matrix(to_flint(matrix)).inv()))
 
 
 def _check_digits(bits: float) -> None:
@@ -45,7 +33,7 @@ class RationalFactor:
     """Each step is a state, its pivot, and its row and column at that time."""
 
     def __init__(self, rows: Rows, inside: Bools) -> None:
-        data, indices, indptr = _to_flint(rows.data), rows.indices.tolist(), rows.indptr.tolist()
+        data, indices, indptr = to_flint(rows.data).tolist(), rows.indices.tolist(), rows.indptr.tolist()
         within = inside.tolist()
         outflow: dict[int, dict[int, Any]] = {
             state: {indices[at]: data[at] for at in range(indptr[state], indptr[state + 1]) if within[indices[at]]}
@@ -102,7 +90,7 @@ class RationalFactor:
             self.steps.append((state, pivot, row, column))
 
     def solve(self, given: Numbers, left: bool) -> Array:
-        values = _to_flint(given)
+        values = to_flint(given).tolist()
         for state, pivot, row, column in self.steps:
             if values[state]:
                 share = values[state] / pivot
@@ -116,7 +104,7 @@ class RationalFactor:
             flows = (value * values[other] for other, value in (column if left else row).items())
             values[state] = sum(flows, values[state]) / pivot
             _check_digits(values[state].q.bit_length())
-        return _to_fractions(values)
+        return to_fractions(values)
 
     def _solve_core(self, given: list[Any], left: bool) -> list[Any]:
         progress("solving exactly")

@@ -8,7 +8,7 @@ import numpy as np
 
 from mcl.chains.chain import Chain
 from mcl.chains.rows import Rows
-from mcl.chains.solve.arithmetic import choose, narrowed, over, plus, positive, summed, times, zeros
+from mcl.chains.solve.arithmetic import choose, narrowed, over, plus, positive, summed, times, zeros_like
 from mcl.chains.solve.band import Band, band_factor
 from mcl.chains.solve.elimination import Factor
 from mcl.chains.solve.ordering import Method, Survey
@@ -27,7 +27,8 @@ CHEAP, CHEAP_PER_TRANSITION = 3e10, 2e4  # multiplications of an elimination tha
 TREE_LIKE = 3.5  # mean degree
 MANY_TRANSITIONS, STRONG_LEAK = 500_000, 0.05  # past both, iteration is tried before any plan is made
 GLANCE_TERMS, TRIAL_TERMS = 100, 600
-LONGEST_ITERATION = 3e10  # multiplications
+SPARSE_PRICE = 300  # dense operations that take as long as one multiplication of an iteration
+QUICK_ITERATION = 3e10  # multiplications that are counted at face value
 
 
 def rounding(chain: Chain) -> float:
@@ -117,7 +118,7 @@ class _Links:
     def __init__(self, chain: Chain, inside: Bools, discount: int | Fraction) -> None:
         self.inside, self.exact = inside.copy(), chain.is_exact
         self.rows: Rows = chain.rows._replace(data=narrowed(chain.rows.data))
-        self.leak = narrowed(chain.jump.chance) if chain.jump else zeros(len(chain), self.rows.data)
+        self.leak = narrowed(chain.jump.chance) if chain.jump else zeros_like(self.rows.data, len(chain))
         if discount != 1:
             self.rows = self.rows._replace(data=times(self.rows.data, scalar(discount, chain)))
             self.leak = plus(times(self.leak, scalar(discount, chain)), scalar(1 - discount, chain))
@@ -136,7 +137,8 @@ class _Links:
         from mcl.chains.solve.iteration import CLOSED, USABLE, Series
 
         series = Series(self._iteration, given, left) if self._iteration else None
-        affordable = min(LONGEST_ITERATION, self.limits.operations) / (len(self.rows.indices) + 3 * self.rows.size)
+        budget = max(min(QUICK_ITERATION, self.limits.operations), self.limits.operations / SPARSE_PRICE)
+        affordable = budget / (len(self.rows.indices) + 3 * self.rows.size)
         if series:
             series.run(min(GLANCE_TERMS, affordable))
             if series.bound < GLANCE_TERMS / 10:  # Otherwise some entries have hardly begun to settle.
@@ -146,7 +148,7 @@ class _Links:
         if factor := self._cheap_factor or self._dear_factor:
             return factor.solve(given, left), 0.0
         if series:
-            series.run(min(affordable, 1e6))
+            series.persist(min(affordable, 1e6))
             if series.bound <= USABLE:
                 return series.solution, series.bound
         raise LimitError(

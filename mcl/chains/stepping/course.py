@@ -8,7 +8,7 @@ import numpy as np
 
 from mcl.chains.chain import Chain, Start
 from mcl.numerics.arrays import Array, Bools
-from mcl.numerics.wide import Numbers, Wide, is_exact
+from mcl.numerics.wide import Wide
 
 # The value at each step; its sum over steps 1..n, for each step n; or one sum over all the steps.
 Tally: TypeAlias = Literal["each", "running", "total"]
@@ -55,12 +55,6 @@ def step_array(steps: Sequence[int]) -> Array:
     if isinstance(steps, range) and len(steps) > 1:
         return np.arange(len(steps)) * steps.step + steps.start
     return np.array(steps, dtype=np.int64)
-
-
-def zeros_like(numbers: Numbers, shape: tuple[int, ...]) -> Any:
-    if isinstance(numbers, Wide):
-        return Wide(np.zeros(shape))
-    return np.full(shape, Fraction(0), dtype=object) if is_exact(numbers) else np.zeros(shape)
 
 
 def transposed(numbers: Any) -> Any:

@@ -1,14 +1,14 @@
 """Products of dense non-negative matrices, in doubles, Wide or exact rationals."""
 
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 from mcl.chains.chain import Chain
+from mcl.chains.flint_arrays import flint_product
+from mcl.chains.solve.arithmetic import zeros_like
 from mcl.chains.stepping import kernels
-from mcl.chains.stepping.course import zeros_like
-from mcl.numerics.arrays import Array, Floats
+from mcl.numerics.arrays import Floats
 from mcl.numerics.context import progress
 from mcl.numerics.threads import in_parallel
 from mcl.numerics.wide import Wide
@@ -36,7 +36,7 @@ def times(a: Any, b: Any) -> Any:
     if isinstance(a, Wide):
         return _wide_product(a, b)
     if a.dtype == object:
-        return _exact_product(a, b)
+        return flint_product(a, b)
     product = _raised(a * _LIFT, DOUBLE_FLOOR * _LIFT) @ _raised(b * _LIFT, DOUBLE_FLOOR * _LIFT)
     return np.multiply(_raised(product, DOUBLE_FLOOR * _LIFT**2), _LIFT**-2, out=product)
 
@@ -48,30 +48,9 @@ def stochastic(matrix: Any) -> Any:
     return matrix / matrix.sum(axis=1).reshape(-1, 1)
 
 
-def to_flint(fractions: Array) -> Array:
-    """As flint's rationals, whose greatest common divisors take less than quadratic time."""
-    from flint import fmpq
-
-    return np.asarray(np.frompyfunc(lambda number: fmpq(number.numerator, number.denominator), 1, 1)(fractions))
-
-
-def from_flint(number: Any) -> Fraction:
-    return Fraction(int(number.numerator), int(number.denominator))
-
-
-def flint_matrix(rationals: Array) -> Any:
-    from flint import fmpq_mat
-
-    return fmpq_mat(*rationals.shape, rationals.ravel().tolist())
-
-
 def _raised(values: Floats, floor: float) -> Floats:
     np.maximum(values, (values > 0) * floor, out=values)
     return values
-
-
-def _exact_product(a: Array, b: Array) -> Array:
-    return np.array((flint_matrix(a) * flint_matrix(b)).entries(), dtype=object).reshape(len(a), b.shape[1])
 
 
 def _wide_product(a: Wide, b: Wide) -> Wide:

@@ -19,17 +19,6 @@ _ONE = np.uint64(1)
 _HALVES = np.append(0.5 ** np.arange(127), 0.0)
 
 
-@kernel
-def transpose(indptr: Ints, indices: Ints, free: Ints, sources: Ints, order: Ints) -> None:
-    """Counting sort of the entries by column. `free` starts as the first slot of each column."""
-    for row in range(len(indptr) - 1):
-        for entry in range(indptr[row], indptr[row + 1]):
-            slot = free[indices[entry]]
-            free[indices[entry]] = slot + 1
-            sources[slot] = row
-            order[slot] = entry
-
-
 @inlined
 def _run_end(indptr: Ints, indices: Ints, data: Floats, first: int) -> int:
     """The end of the run of alike rows that starts at `first`."""

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from mcl.chains.chain import Start
-from mcl.chains.stepping.course import Course, Tally, step_array, step_count, transposed, zeros_like
-from mcl.chains.stepping.dense import dense_matrix, from_flint, stochastic, times, to_flint
+from mcl.chains.flint_arrays import to_flint, to_fractions
+from mcl.chains.solve.arithmetic import zeros_like
+from mcl.chains.stepping.course import Course, Tally, step_array, step_count, transposed
+from mcl.chains.stepping.dense import dense_matrix, stochastic, times
 from mcl.numerics.arrays import Array
 from mcl.numerics.context import limits, progress
 from mcl.numerics.wide import Numbers, Wide, as_floats
@@ -19,7 +21,7 @@ _GROWING = 300  # digits: entries that have grown this long go on doubling, unli
 def by_squaring(course: Course, steps: Sequence[int], tally: Tally, wide: bool) -> Numbers:
     """Indexed by the moving side, the step and the reading side."""
     values: Numbers = _Squaring(course, wide).values(steps, tally)
-    return np.asarray(np.frompyfunc(from_flint, 1, 1)(values)) if course.chain.is_exact else values
+    return to_fractions(values) if course.chain.is_exact else values
 
 
 def batch_cells(size: int) -> int:

@@ -12,6 +12,7 @@ from mcl.chains.chain import Chain, Start
 from mcl.chains.rows import Rows
 from mcl.chains.stepping import kernels
 from mcl.chains.stepping.course import Course
+from mcl.chains.transpose import transposed_rows
 from mcl.numerics.arrays import Array, Floats, Ints
 from mcl.numerics.threads import Mapper, thread_count
 from mcl.numerics.wide import Numbers, Wide, as_floats
@@ -33,14 +34,6 @@ def gather(chain: Chain, forward: bool) -> Gather:
     if forward:
         return Gather(chain.remember("rows by target", lambda: transposed_rows(chain.rows)), chance, target)
     return Gather(chain.rows, target, chance)
-
-
-def transposed_rows(rows: Rows) -> Rows:
-    indptr = np.zeros(rows.size + 1, dtype=np.int64)
-    np.cumsum(np.bincount(rows.indices, minlength=rows.size), out=indptr[1:])
-    sources, order = np.empty(len(rows.indices), dtype=np.int32), np.empty(len(rows.indices), dtype=np.int64)
-    kernels.transpose.sized(len(order))(rows.indptr, rows.indices, indptr[:-1].copy(), sources, order)
-    return Rows(indptr, sources, rows.data[order])
 
 
 def _pieces(rows: Rows) -> Ints:
