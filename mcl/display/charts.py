@@ -12,6 +12,7 @@ import numpy as np
 from mcl.chains.states import States
 from mcl.display.digits import counted
 from mcl.display.number_tables import decimal_text, value_name
+from mcl.display.reshaping import doubles, has_beyond_double, in_logarithms, sweep_inside
 from mcl.errors import MclError
 from mcl.numerics.arrays import Bools, Floats
 from mcl.results import Axis, Plot, Result
@@ -46,7 +47,27 @@ class Chart(NamedTuple):
 
 
 def charts_of(plot: Plot) -> list[Chart]:
-    return [_drawable(chart._replace(log=plot.log)) for chart in _charts(plot.subject)]
+    subject = sweep_inside(plot.subject)
+    is_beyond = has_beyond_double(subject)
+    if is_beyond and "y" in plot.log:
+        return [_drawable(_of_logarithms(chart, plot.log), plot.log) for chart in _charts(in_logarithms(subject))]
+    charts = [_drawable(chart._replace(log=plot.log), plot.log) for chart in _charts(subject)]
+    return [_with_advice(chart) for chart in charts] if is_beyond else charts
+
+
+def _of_logarithms(chart: Chart, log: str) -> Chart:
+    """No axis reaches beyond a double, so logarithms go on an ordinary one. A bar would have no base to stand on."""
+    if chart.style == "heat":
+        return chart._replace(notes=(*chart.notes, "the shades are logarithms to base 10"))
+    if chart.style in ("bars", "lines"):
+        return chart._replace(style="lines", y_name=f"log10 of {chart.y_name}", log=log.replace("y", ""))
+    return chart
+
+
+def _with_advice(chart: Chart) -> Chart:
+    if chart.style == "heat" or any(np.nan_to_num(curve.y).any() for curve in chart.curves):
+        return chart
+    return chart._replace(notes=(*chart.notes, "values too small for a double are drawn at 0; add log=y"))
 
 
 def _charts(result: Result) -> list[Chart]:
@@ -67,13 +88,7 @@ def _charts(result: Result) -> list[Chart]:
 
 def _with_axes(result: Result) -> Result:
     """The result as an array of doubles, in which a list's positions are an axis like any other."""
-    try:
-        values = np.asarray(result.value)
-        if values.dtype.kind in "US" or any(isinstance(item, str) for item in values.flat[:1]):
-            raise ValueError
-        values = values.astype(np.float64, copy=False)
-    except (TypeError, ValueError, OverflowError):
-        raise MclError("only numbers can be plotted", "plot a distribution, a series, a path or a model") from None
+    values = doubles(result)
     if not values.ndim:
         raise MclError("one number makes no plot", "give it a range, as in: in 0..20, or: with p in 0..1 by 0.1")
     if not values.size:
@@ -197,7 +212,7 @@ def _parts(result: Result) -> list[Chart]:
     return panels
 
 
-def _drawable(chart: Chart) -> Chart:
+def _drawable(chart: Chart, asked_log: str) -> Chart:
     """Leave out the points that the axes have no place for, and say so."""
     if chart.style == "heat":
         assert chart.grid is not None
@@ -215,7 +230,7 @@ def _drawable(chart: Chart) -> Chart:
         x = np.where(_has_place(curve.x, "x" in log), curve.x, np.nan)
         curves.append(Curve(curve.name, x[order], np.where(shown, curve.y, np.nan)[order], error))
     _require_some(kept > 0, log)
-    why = "infinite, missing or off the logarithmic axis" if log else "infinite or missing"
+    why = "infinite, missing or off the logarithmic axis" if asked_log else "infinite or missing"
     notes = (f"{counted(total - kept, 'point')} left out: {why}",) if kept < total else ()
     limit = chart.limit if chart.limit is not None and _has_place(np.array(chart.limit), "y" in log) else None
     return chart._replace(curves=curves, log=log, limit=limit, notes=chart.notes + notes)
@@ -230,7 +245,7 @@ def _require_some(any_shown: bool | np.bool_, log: str) -> None:
     if not any_shown:
         raise MclError(
             f"there is nothing to plot: no value is finite{' and positive' if log else ''}",
-            "leave out log=" if log else None,
+            "leave out log=" if log else "a value beyond the range of a double needs log=y",
         )
 
 

@@ -2,7 +2,9 @@
 
 import subprocess
 import sys
+from contextlib import suppress
 from itertools import groupby
+from tempfile import TemporaryFile
 
 from mcl.chains.chain import Chain
 from mcl.display.model_tables import transitions
@@ -78,20 +80,23 @@ def diagram(model: Chain | Network, name: str, format: str) -> bytes:
     # Layers suit a network or a small chain; a large tangle is left to springs.
     layout = "dot" if isinstance(model, Network) or _arrows(model) <= 60 else "neato"
     command = [sys.executable, "-P", "-c", _DRAW, format, layout]
-    pipe = subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe) as process:
-        unsent: bytes | None = source.encode()
-        try:
-            while True:
-                try:
-                    picture, complaint = process.communicate(unsent, timeout=0.2)
-                    break
-                except subprocess.TimeoutExpired:
-                    unsent = None
-                    progress("laying out the diagram")
-        finally:
-            process.kill()
+    # The source goes in a file: `communicate` never sends the rest of its input after a timeout.
+    with TemporaryFile() as file:
+        file.write(source.encode())
+        file.seek(0)
+        with subprocess.Popen(command, stdin=file, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+            picture, complaint = _output(process)
     if process.returncode:
         cause = complaint.decode(errors="replace").strip().rpartition("\n")[2]
         raise MclError(f"Graphviz could not draw {name}: {cause}", 'save the model to a ".dot" file instead')
     return picture
+
+
+def _output(process: "subprocess.Popen[bytes]") -> tuple[bytes, bytes]:
+    try:
+        while True:
+            with suppress(subprocess.TimeoutExpired):
+                return process.communicate(timeout=0.2)
+            progress("laying out the diagram")
+    finally:
+        process.kill()

@@ -8,6 +8,7 @@ from mcl.numerics.labels import fraction_text
 
 SHOWN = 6
 PROMISED = 9  # the significant digits that a computed answer has right
+FARTHEST_LOG = 2.3e16  # the engines stop at 10^±(10^16), so a value there is only a bound
 _ROUNDING = 1e-13  # a double this close to a short decimal is taken to be that decimal
 
 
@@ -80,8 +81,14 @@ def is_beyond_double(value: float, log: float) -> bool:
 
 
 def _from_log(value: float, log: float, shown: int) -> str:
-    exponent, fraction = divmod(log / math.log(10), 1)
-    shown = max(1, min(shown, 14 - _exponent(log)))  # the exponent uses up digits of the logarithm
+    power, sign = log / math.log(10), "-" * (math.copysign(1, value) < 0)
+    if abs(log) >= FARTHEST_LOG:
+        return f"{'<' if (log < 0) != bool(sign) else '>'}{sign}1e{int(math.copysign(1e16, log))}"
+    spare = 14 - _exponent(log)  # the exponent uses up digits of the logarithm
+    if spare < 2:
+        return f"{sign}10^{_tidy(f'{power:#.{SHOWN}g}')}"
+    exponent, fraction = divmod(power, 1)
+    shown = min(shown, spare)
     mantissa, _, carry = f"{math.copysign(10**fraction, value):.{shown - 1}e}".partition("e")
     return f"{mantissa}e{int(exponent) + int(carry)}"
 

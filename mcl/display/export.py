@@ -10,6 +10,7 @@ from mcl.display.blocks import UNCUT
 from mcl.display.csv_rows import csv_pieces
 from mcl.display.json_text import json_pieces
 from mcl.display.markup import html_page, markdown
+from mcl.display.reshaping import has_beyond_double
 from mcl.display.text import render
 from mcl.errors import MclError, listing
 from mcl.formats.files import extension, write_whole
@@ -22,7 +23,7 @@ def _npy(result: Result) -> bytes:
     if result.kind not in ("numbers", "distribution", "path", "plain") or isinstance(result.value, dict | list):
         raise MclError("this value is not one array, which is all that a .npy file holds", instead)
     array = np.asarray(result.value)
-    if result.log is not None and (np.isfinite(result.log) & ((array == 0) | np.isinf(array))).any():
+    if has_beyond_double(result):
         raise MclError("this value has entries beyond the range of a double, which a .npy file would lose", instead)
     content = io.BytesIO()
     np.save(content, array.astype(str) if array.dtype == object else array, allow_pickle=False)

@@ -90,7 +90,8 @@ def _curves(axes: Axes, chart: Chart) -> None:
         elif chart.style == "points":
             turn = np.linspace(0, 2 * np.pi, 200)
             axes.plot(np.cos(turn), np.sin(turn), color=_GREY, linewidth=0.8, linestyle="--")
-            axes.plot(x, y, "o")
+            (line,) = axes.plot(x, y, "o")
+            legend += [(line, _safe(name, 40))] if name else []
             axes.set_aspect("equal")
             axes.locator_params(nbins=5)
         else:

@@ -35,7 +35,7 @@ def footnotes(result: Result) -> list[Block]:
     if result.ess is not None:
         facts.append(f"effective sample size {result.ess:,.0f}")
     if result.gain is not None:
-        facts.append(f"gain from pairing {result.gain:.3g}×")
+        facts.append(f"gain over independent draws {result.gain:.3g}×")
     lines: list[Block] = []
     if facts:
         how = f"sampled by {_METHODS[result.method]}" if result.method in _METHODS else result.method
@@ -43,7 +43,7 @@ def footnotes(result: Result) -> list[Block]:
     if result.stderr is not None:
         lines.append(Line("± is one standard error", "aside"))
     if result.bound is not None:
-        lines.append(Line(f"iterated: the proved relative error is at most {result.bound:.2g}", "aside"))
+        lines.append(Line(f"the relative error is at most {result.bound:.2g}", "aside"))
     if result.limit is not None:
         lines.append(Line(f"the long-run limit is {number_text(result.limit)}", "aside"))
     lines += [Line(remark, "aside") for remark in result.remarks]

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from mcl.display.blocks import Block, Line, Room, Table, both_ends, hidden, labels_at, with_gap
-from mcl.display.digits import estimate_text, exact_text, is_beyond_double, number_text
+from mcl.display.digits import FARTHEST_LOG, estimate_text, exact_text, is_beyond_double, number_text
 from mcl.numerics.arrays import Floats, Ints
 from mcl.results import Result
 
@@ -62,7 +63,7 @@ def _single(result: Result, room: Room) -> list[Block]:
         is_equal = not text.startswith(">") and Decimal(text) == _entry(result, "exact", ())
         text = f"{fraction} {'=' if is_equal else '≈'} {text}"
     beside = [f"{name} {found}" for field, name in _companions(result) if (found := _companion(result, field, ()))]
-    if result.method and (log := _entry(result, "log", ())) is not None and math.isfinite(log):
+    if result.method and (log := _entry(result, "log", ())) is not None and abs(log) < FARTHEST_LOG:
         value, stderr = _entry(result, "value", ()), _entry(result, "stderr", ())
         if stderr is None:
             beside.append(f"log {number_text(log, bound=result.bound)}")
@@ -150,7 +151,7 @@ def _matrices(result: Result, room: Room) -> list[Block]:
     names = zip(*(labels_at(result.axes[axis].labels, at) for axis, at in zip(down, indices, strict=True)), strict=True)
     starts = list(zip(names, zip(*(index.tolist() for index in indices), strict=True), strict=True))
     header = [result.axes[axis].name for axis in down]
-    header[-1] += f" \\ {result.axes[across].name}"
+    header[-1] = " \\ ".join(filter(None, [header[-1], result.axes[across].name]))
     header += labels_at(result.axes[across].labels, columns)
 
     def matrix(cell: Callable[[Place], str]) -> Table:
@@ -166,6 +167,6 @@ def _matrices(result: Result, room: Room) -> list[Block]:
 
     blocks: list[Block] = [matrix(value)]
     for field, name in _companions(result):
-        blocks += [Line(name, "caption"), matrix(lambda place, field=field: _companion(result, field, place))]  # type: ignore[misc]
+        blocks += [Line(name, "caption"), matrix(partial(_companion, result, field))]
     blocks += hidden(height - len(rows), "row", ", with smaller values" if rows_by_size else "")
     return blocks + hidden(shape[across] - len(columns), "column", ", with smaller values" if columns_by_size else "")

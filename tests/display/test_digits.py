@@ -85,3 +85,15 @@ def test_rounding_an_estimate_costs_little_of_its_error(value, relative):
     shown, error = map(float, estimate_text(value, stderr))
     assert abs(shown - value) <= 0.06 * stderr
     assert error == pytest.approx(stderr, rel=0.06)
+
+
+@pytest.mark.parametrize(
+    ("value", "log", "text"),
+    [
+        (0.0, -1e15 * math.log(4), "10^-6.02060e14"),
+        (0.0, -1e16 * math.log(10), "<1e-10000000000000000"),
+        (-math.inf, 1e16 * math.log(10), "<-1e10000000000000000"),
+    ],
+)
+def test_a_huge_exponent_leaves_no_digits_for_a_mantissa(value, log, text):
+    assert number_text(value, log) == text

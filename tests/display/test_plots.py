@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from mcl.chains.chain import Chain
 from mcl.chains.states import States, Variable
+from mcl.display import diagrams
 from mcl.display.charts import Curve, charts_of, thinned
 from mcl.display.plots import check_plottable, save_plot
 from mcl.display.terminal import width_of
@@ -124,3 +125,30 @@ def test_any_numbers_are_drawn_or_refused(values, log, form):
         assert drawn(Result("numbers", array, axes), log)
     except MclError as error:
         assert "nothing to plot" in error.message
+
+
+def test_values_beyond_a_double_are_drawn_from_their_logarithms():
+    powers = np.array([-1, -400, -800, 900])
+    series = Result("numbers", np.array([0.1, 0, 0, np.inf]), (STEPS,), log=powers * np.log(10))
+    (chart,) = charts_of(Plot(series, "xy"))
+    assert (chart.y_name, chart.log, chart.notes) == ("log10 of value", "x", ())
+    assert chart.curves[0].y == pytest.approx(powers)
+    assert "add log=y" in "".join(drawn(Result("numbers", np.zeros(4), (STEPS,), log=np.full(4, -1000.0))))
+
+
+def test_a_sweep_of_every_posterior_gives_curves_along_the_sweep():
+    def posteriors(p):
+        part = Result("distribution", np.array([p, 1 - p]), (Axis("target", "A", ["y", "n"]),))
+        return Result.of_parts(Axis("key", "node", ["A", "B"]), [part, BARS])
+
+    chances = np.linspace(0, 1, 51)
+    sweep = Result.of_parts(Axis("sweep", "p", list(map(str, chances))), list(map(posteriors, chances)))
+    (chart,) = charts_of(Plot(sweep))
+    assert [curve.name for curve in chart.curves[:2]] == ["A, y", "A, n"]
+    assert chart.curves[1].y == pytest.approx(1 - chances)
+
+
+def test_a_diagram_larger_than_a_pipe_survives_a_slow_start(monkeypatch):
+    monkeypatch.setattr(diagrams, "_DRAW", "import time; time.sleep(0.5)" + diagrams._DRAW)
+    ring = Chain(np.roll(np.eye(300), 1, axis=1), [f"{number}{'x' * 300}" for number in range(300)])
+    assert diagrams.diagram(ring, "ring", "svg").count(b'class="node"') == 300

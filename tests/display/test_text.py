@@ -107,3 +107,8 @@ def test_a_fitted_chain_shows_its_counts():
         ["a", "b", "0.75", "3", "0.300", "0.950"],
         ["b", "b", "1"],
     ]
+
+
+def test_an_axis_with_no_name_leaves_no_stray_mark():
+    axes = (Axis("sweep", "p", ["1"]), Axis("key", "", ["treated", "untreated"]))
+    assert render(Result("numbers", np.ones((1, 2)), axes)).split()[:3] == ["p", "treated", "untreated"]
