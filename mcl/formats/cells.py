@@ -53,8 +53,14 @@ def _float(word: str) -> float:
     return float(Fraction(number) if "/" in number else number)
 
 
+def is_dressed_number(word: str) -> bool:
+    """Whether the word is a number as a spreadsheet formats it: 1,200,000 or $12.50."""
+    bare = word.strip("$€£¥ \xa0")
+    return bool(_GROUPED.fullmatch(bare) or (bare != word and plain_number(bare)))
+
+
 def not_a_number(word: str, line: int) -> Fault:
-    help = "write it without thousands separators" if _GROUPED.fullmatch(word) else None
+    help = "write it without thousands separators or a currency sign" if is_dressed_number(word) else None
     return Fault(f"{excerpt(word)} is not a number" if word else "a number is missing", help, line)
 
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from mcl.chains.states import States
 from mcl.formats.cells import loose, not_a_number, note_doubtful_states, plain_number, states_of
-from mcl.formats.faults import counted, excerpt
+from mcl.formats.faults import Fault, counted, excerpt
 from mcl.formats.links import Links
-from mcl.formats.numbered import blank_comments, read_in_bulk
+from mcl.formats.numbered import COMMENT_LINE, blank_comments, read_in_bulk
 from mcl.formats.table import SPACES, Table, find_separator
 from mcl.numerics.arrays import Ints
 from mcl.numerics.context import note
@@ -32,9 +32,30 @@ def _heading_order(cells: Sequence[str]) -> list[int] | None:
 
 
 def read(text: str, file: str) -> Links:
-    text = blank_comments(text)
-    separator = find_separator(text, spaces=True)
-    return _numbered_edges(text, separator) or _named_edges(Table(text, separator), file)
+    bare = blank_comments(text)
+    separator = find_separator(bare, spaces=True)
+    if links := _numbered_edges(bare, separator):
+        return links
+    if bare is text:
+        return _named_edges(Table(text, separator), file)
+    # Where a name may hold spaces, as "Room # 1" does, only whole lines are comments.
+    links = _named_edges(Table(bare if separator == SPACES else COMMENT_LINE.sub("", text), separator), file)
+    if links.states.variables[0].integers is None:
+        _require_clear_comments(text, separator, links.states)
+    return links
+
+
+def _require_clear_comments(text: str, separator: str, states: States) -> None:
+    """Refuse a line such as `#rstats,python`, which is as likely to be an edge from a hashtag."""
+    for comment in COMMENT_LINE.finditer(text):
+        cells = [cell.strip() for cell in comment[0].split(None if separator == SPACES else separator)]
+        is_edge = len(cells) in (2, 3) and cells[0][1:2].isalnum() and all(map(plain_number, cells[2:]))
+        if is_edge and (cells[0] in states or cells[1] in states or cells[1][:1] == cells[0][0]):
+            raise Fault(
+                f"{excerpt(comment[0])} could be a comment or an edge",
+                f"put a name such as {cells[0]} in quotes, or a space after the {cells[0][0]} of a comment",
+                text.count("\n", 0, comment.start()) + 1,
+            )
 
 
 def _numbered_edges(text: str, separator: str) -> Links | None:

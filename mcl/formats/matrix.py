@@ -1,5 +1,7 @@
 """A transition matrix in a table, with labels on top, on the left, both or neither; or in three columns."""
 
+import re
+
 import numpy as np
 
 from mcl.chains.states import States
@@ -13,7 +15,7 @@ from mcl.formats.table import Table
 from mcl.numerics.arrays import Array, Bools, Floats
 from mcl.numerics.context import note
 
-_TOTALS = {"total", "totals", "sum", "all", "grand total", "suma", "total general"}
+_TOTAL = re.compile(r"all|sum|suma|summe|somme|gesamt(ergebnis)?|(\w+ )?total(s|e|es)?( \w+)?")
 _OTHER_USES = "a list of links is read by walk, and observations by fit"
 
 
@@ -157,11 +159,16 @@ def _without_totals(weights: Floats, rows: list[str], columns: list[str]) -> Flo
     """The weights without a last row or column that is headed as the total of the others, and is that."""
     if min(weights.shape) < 2 or np.allclose(weights.sum(axis=1), 1):
         return weights
-    if loose(columns[-1]) in _TOTALS and np.allclose(weights[:, :-1].sum(axis=1), weights[:, -1], rtol=MOST):
-        weights = weights[:, :-1]
-    if loose(rows[-1]) in _TOTALS and np.allclose(weights[:-1].sum(axis=0), weights[-1], rtol=MOST):
-        weights = weights[:-1]
-    return weights
+    row_sums, column_sums = weights[:, :-1].sum(axis=1), weights[:-1].sum(axis=0)
+    drops_column = bool(_TOTAL.fullmatch(loose(columns[-1]))) and np.allclose(row_sums, weights[:, -1], rtol=MOST)
+    drops_row = bool(_TOTAL.fullmatch(loose(rows[-1]))) and np.allclose(column_sums, weights[-1], rtol=MOST)
+    are_sums = np.allclose(row_sums, weights[:, -1], atol=0) and np.allclose(column_sums, weights[-1], atol=0)
+    if are_sums and len(weights) > 2 and not (drops_column or drops_row):
+        raise Fault(
+            f"{excerpt(columns[-1])} could be a state, or the totals of the rows and the columns",
+            "head the totals Total; a state with these numbers must not come last",
+        )
+    return weights[: len(weights) - drops_row, : weights.shape[1] - drops_column]
 
 
 def _states(table: Table, rows: list[str] | None, columns: list[str] | None, size: int) -> States:

@@ -20,7 +20,8 @@ from mcl.numerics.context import limits, progress
 from mcl.numerics.wide import SMALLEST
 
 _CHUNK = 1 << 20  # characters; small enough for a chunk's lines to stay in the cache
-_COMMENT = re.compile(r"^[ \t]*[#%].*|[ \t]#(?: .*|$)", re.MULTILINE)
+COMMENT_LINE = re.compile(r"^[ \t]*[#%].*", re.MULTILINE)
+_COMMENT = re.compile(rf"{COMMENT_LINE.pattern}|[ \t]#(?: .*|$)", re.MULTILINE)
 _STATE_NAME = re.compile(r'^[#%] state (".*")[ \t]*$', re.MULTILINE)
 
 

@@ -25,6 +25,8 @@ def read(text: str, file: str) -> Links:
     if other := _OTHER_KIND.match(text):
         raise Fault(f"the model's type is {other[1].upper()}", "mcl reads chains in discrete time, of type DTMC", 1)
     body = blank_comments(text)
+    if not body or body.isspace():
+        raise Fault("the file holds no data")
     if not (header := _HEADER.match(body)):
         raise Fault(
             "expected dtmc, or the numbers of states and transitions",

@@ -1,5 +1,6 @@
 """Tables with named columns: a column as a map, and observations to fit."""
 
+import re
 from collections.abc import Sequence
 from fractions import Fraction
 
@@ -11,6 +12,7 @@ from mcl.errors import did_you_mean, listing
 from mcl.formats.cells import (
     as_state,
     exact_number,
+    is_dressed_number,
     loose,
     matcher,
     not_a_number,
@@ -28,6 +30,8 @@ from mcl.numerics.context import note
 
 Cell = int | Fraction | str
 _MOST_TITLES = 30  # rows above the header
+_ROWS_DATED = 1000  # enough to see which way time runs
+_ISO_DATE = re.compile(r"\d{4}-\d\d")
 
 
 class _Records:
@@ -96,12 +100,7 @@ def read_column(text: str, name: str | None) -> dict[Cell, Cell]:
     """A column keyed by the first. A row whose cell is empty has no entry."""
     records = _Records(text, [name] if name else [])
     table = records.table
-    if len(records.names) > 2 and not records.names[0]:
-        table.drop_row_numbers()
-        key_column = len(records.names) - table.grid.shape[1]
-        table.grid = np.pad(table.grid, ((0, 0), (key_column, 0)))
-    else:
-        key_column = 0
+    key_column = 1 if len(records.names) > 2 and table.has_row_numbers() else 0
     column = records.column(name) if name else records.only_column(besides=key_column)
     has_header = bool(name) or exact_number(records.names[column]) is None
     rows = np.flatnonzero(records.body(column, has_header)) + has_header
@@ -115,7 +114,8 @@ def read_column(text: str, name: str | None) -> dict[Cell, Cell]:
             raise table.fault(row, f"the key {excerpt(key)} comes twice" if key else "this row has no key")
         found[label] = _value(word)
     texts = [place for place, value in enumerate(found.values()) if isinstance(value, str)]
-    if 0 < 2 * len(texts) < len(found):  # a slip in a column of numbers
+    is_slip = 2 * len(texts) < len(found)  # in a column of numbers
+    if texts and (is_slip or all(is_dressed_number(words[place]) for place in texts)):
         raise not_a_number(words[texts[0]], table.line(rows[texts[0]]))
     return found
 
@@ -138,6 +138,7 @@ def fit_chain(text: str, file: str, name: str | None, by: str | None, prior: Fra
     if groups is not None:
         for row in np.flatnonzero((groups == 0) & (cells != 0))[:1]:
             raise table.fault(row + 1, f"this row has no {by}, so its sequence is not known")
+    _note_newest_first(records, group_column, file)
     codes, _ = table.distinct(cells[cells != 0])
     values = [as_state(word) for word in table.texts(codes)]
     if not any(isinstance(value, str) for value in values):
@@ -147,6 +148,17 @@ def fit_chain(text: str, file: str, name: str | None, by: str | None, prior: Fra
     state_of = np.full(len(table.words), -1)
     state_of[codes] = np.arange(len(codes))
     return fit_sequences(states_of(words), state_of[cells], groups, prior)
+
+
+def _note_newest_first(records: _Records, group_column: int | None, file: str) -> None:
+    """Exports often put the latest row on top, and a fit of that is the chain run backwards."""
+    top = records.table.grid[1:_ROWS_DATED]
+    if group_column is not None:
+        top = top[top[:, group_column] == top[:1, group_column]]
+    for name, cells in zip(records.names, top.T, strict=True):
+        dates = records.table.texts(cells)
+        if len(set(dates)) > 2 and all(map(_ISO_DATE.match, dates)) and dates == sorted(dates, reverse=True):
+            note(f"{file}: {excerpt(name)} runs backwards, and fit reads in file order; put the oldest row first")
 
 
 def _has_header(records: _Records, column: int, file: str) -> bool:

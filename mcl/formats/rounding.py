@@ -54,8 +54,9 @@ def _precision(values: Floats, text: str) -> tuple[Ints, Ints]:
 
 
 def note_scaling(totals: Floats, file: str, row_name: Callable[[int], str], whole: float = 1) -> None:
+    """Tell of the rows that miss by more than the six digits of an answer hide."""
     miss = np.abs(totals / whole - 1)
-    if count := np.count_nonzero(miss > TOLERANCE):
+    if count := np.count_nonzero(miss > _SINGLE_PRECISION + TOLERANCE):
         worst = int(miss.argmax())
         rows = "1 rounded row was" if count == 1 else f"{count:,} rounded rows were"
         note(f"{file}: {rows} scaled to total {whole:g}; {row_name(worst)} totalled {totals[worst]:.10g}")

@@ -128,12 +128,16 @@ class Table:
         filled = self.grid.any(axis=0)
         self.grid, self.lengths = self.grid[:, filled], np.append(0, np.cumsum(filled))[self.lengths]
 
+    def has_row_numbers(self) -> bool:
+        """Whether the first column has no heading and counts the rows, as R and pandas write it."""
+        if min(self.grid.shape) < 2 or self.grid[0, 0]:
+            return False
+        numbers = floats(self.texts(self.grid[1:, 0]))
+        return bool(numbers[0] in (0, 1) and (numbers == numbers[0] + np.arange(len(numbers))).all())
+
     def drop_row_numbers(self) -> None:
-        """Drop a first column that has no heading and counts the rows, as R and pandas write it."""
-        if self.grid.shape[1] > 1 and len(self.grid) > 1 and not self.grid[0, 0]:
-            numbers = floats(self.texts(self.grid[1:, 0]))
-            if numbers[0] in (0, 1) and (numbers == numbers[0] + np.arange(len(numbers))).all():
-                self.grid, self.lengths = self.grid[:, 1:], self.lengths - 1
+        if self.has_row_numbers():
+            self.grid, self.lengths = self.grid[:, 1:], self.lengths - 1
 
     def require_full_rows(self, first: int = 0) -> None:
         width = self.grid.shape[1]

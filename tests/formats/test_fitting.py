@@ -94,3 +94,10 @@ def test_a_case_counts_for_the_families_that_it_covers(write):
 def test_faults_in_cases(write, text, message):
     with pytest.raises(MclError, match=message):
         fit_network(GARDEN, write("c.csv", text))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_dates_that_run_backwards_are_pointed_out(write, notes, order):
+    rows = [f"{who},2024-0{month}-01,{'ab'[month % 2]}\n" for who in "xy" for month in range(1, 5)[::order]]
+    fit_chain(write("log.csv", "who,day,at\n" + "".join(rows)), column="at", by="who")
+    assert ["runs backwards" in text for text in notes] == [True] * (order < 0)

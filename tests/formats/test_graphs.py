@@ -104,3 +104,14 @@ def test_labels_beside_the_transitions(write, labels):
     draft = load_chain(write("g.tra", CHAINS["prism.tra"].replace("0.9", "9/10 action")))
     assert {name: mask.tolist() for name, mask in draft.labels.items()} == {"init": [0, 1, 0], "wet": [1, 0, 1]}
     assert draft.start.states.tolist() == [1]
+
+
+def test_a_hash_inside_a_name_starts_no_comment(write):
+    draft = load_graph(write("g.csv", '#from,to\nfrom,to\n# rooms\nhall,Room # 1\nhall,Room # 2\n"#3",hall\n'))
+    assert set(draft.states) == {"hall", "Room # 1", "Room # 2", "#3"}
+
+
+@pytest.mark.parametrize("text", ["from,to,weight\n#r,py,2\npy,c,1\nc,py,1\n", "py c\n#r #go\nc py\n"])
+def test_an_edge_from_a_hashtag_is_not_skipped(write, text):
+    with pytest.raises(MclError, match=r"line 2: .* could be a comment or an edge"):
+        load_graph(write("g.txt", text))

@@ -79,9 +79,7 @@ def test_options(write):
     assert load_chain(write("m.csv", ",año\naño,1\n".encode("cp1252")), encoding="cp1252").states[0] == "año"
 
 
-@pytest.mark.parametrize(
-    "row", ["0.33,0.33,0.33", "0.13,0.88,0", "0.6667,0.3332,0.00005123", "0.891,0.0963,0.0126", "0.3333333,0.6666663,0"]
-)
+@pytest.mark.parametrize("row", ["0.33,0.33,0.33", "0.13,0.88,0", "0.6667,0.3332,0.00005123", "0.891,0.0963,0.0126"])
 def test_rounding_that_the_digits_explain(write, notes, row):
     load_chain(write("m.csv", f"{row}\n0,1,0\n0,0,1\n"))
     assert len(notes) == 1
@@ -157,3 +155,26 @@ def test_a_column_is_exact(write, text, column):
 def test_faults_in_a_column(write, text, column, message):
     with pytest.raises(MclError, match=message):
         load_column(write("t.csv", text), column)
+
+
+@pytest.mark.parametrize(("right", "below"), [("Row total", "Column total"), ("Summe", "Summe")])
+def test_totals_under_other_headings_are_dropped(write, right, below):
+    path = write("m.csv", f",a,b,{right}\na,1,3,4\nb,1,9,10\n{below},2,12,14\n")
+    np.testing.assert_allclose(dense(load_chain(path, normalize=True)), TWO)
+
+
+def test_totals_under_an_unknown_heading_do_not_become_a_state(write):
+    with pytest.raises(MclError, match="could be a state, or the totals"):
+        load_chain(write("m.csv", ",a,b,Razem\na,1,3,4\nb,1,9,10\nRazem,2,12,14\n"), normalize=True)
+
+
+@pytest.mark.parametrize("amount", ["$12.50", "12 €", "1,200,000"])
+def test_formatted_amounts_are_not_read_as_text(write, amount):
+    with pytest.raises(MclError, match=r"line 2: .* is not a number"):
+        load_column(write("p.csv", f'plan,price\npro,"{amount}"\n'), "price")
+
+
+def test_a_miss_that_no_answer_shows_gets_no_note(write, notes):
+    draft = load_chain(write("m.csv", "0.3333332,0.6666664\n0.5,0.5\n"))
+    assert not notes
+    np.testing.assert_allclose(dense(draft)[0], [1 / 3, 2 / 3], rtol=1e-12)
