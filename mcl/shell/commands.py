@@ -11,7 +11,7 @@ from pathlib import Path
 from mcl.display.blocks import SCREEN, Block, Line, Table
 from mcl.display.model_tables import node_blocks, summary
 from mcl.display.text import block_lines
-from mcl.errors import MclError, did_you_mean
+from mcl.errors import MclError, did_you_mean, listing
 from mcl.evaluator.session import Session
 from mcl.formats.files import read_text, write_whole
 from mcl.networks.network import Network
@@ -22,6 +22,8 @@ from mcl.shell.help import COMMANDS, help_text
 from mcl.syntax import tree
 from mcl.syntax.names import quoted
 from mcl.syntax.parser import is_unfinished, parse
+
+_HABITS = {"help": ":help", "?": ":help", "quit": ":quit", "exit": ":quit"}  # what other prompts have taught
 
 
 class Workbench:
@@ -41,6 +43,8 @@ class Workbench:
     def enter(self, entry: str) -> None:
         """Whatever goes wrong, the session lives on. `:quit` raises EOFError, as Ctrl-D does."""
         try:
+            if (word := entry.strip().removesuffix("()")) in _HABITS and word not in self.session:
+                entry = _HABITS[word]
             for part in _parts(entry):
                 if part.startswith(":"):
                     self._obey(part)
@@ -73,7 +77,9 @@ class Workbench:
         command, _, argument = line.strip().partition(" ")
         argument = argument.strip()
         meant = [name for name in COMMANDS if name.startswith(command)]
-        if len(meant) != 1:
+        if len(meant) > 1:
+            raise MclError(f"{command} could be {listing(meant, last='or')}")
+        if not meant:
             raise MclError(f"there is no command {command}", did_you_mean(command, COMMANDS) or ":help lists them")
         bare = argument[1:-1] if len(argument) > 1 and argument[0] == argument[-1] == '"' else argument
         match meant[0], bool(argument):

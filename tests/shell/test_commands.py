@@ -73,3 +73,12 @@ def test_the_first_steps_in_help_run(enter):
 def test_every_topic_shows_its_example():
     for name, entries in topics().items():
         assert entries[0].example.strip().split("\n")[-1] in help_text(name, 80, False)
+
+
+def test_habits_from_other_prompts(enter):
+    assert ":show or :save" in enter(":s")
+    assert "Try this" in enter("help")
+    with pytest.raises(EOFError):
+        enter("quit()")
+    enter("let exit = 7")
+    assert enter("exit").split() == ["7"]
