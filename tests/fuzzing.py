@@ -1,4 +1,4 @@
-"""Scripts to fuzz the language with: generated from the grammar, or mutated from the examples.
+"""Scripts to fuzz the language with: generated from the grammar, mutated from the examples, or well formed.
 
 `python -m tests.fuzzing FIRST_SEED COUNT` runs a longer campaign than the tests do.
 """
@@ -22,6 +22,7 @@ from mcl.display.markup import markdown
 from mcl.evaluator import vocabulary
 from mcl.syntax.names import KEYWORDS
 from mcl.syntax.parser import GRAMMAR, SETTINGS
+from tests.plausible import plausible
 
 PRELUDE = """let p = 1/3; let v = [1/2, 1/2]; let m = {a: 1, 2: 3}; let f(k) = k + 1
 chain c { states a, b; start a; label l = b; reward r = {a: -1, b: 2}; a -> b: p, a: rest; b -> v }
@@ -111,7 +112,7 @@ def mutated(rng):
     return " ".join(tokens)
 
 
-def attempt(session, script):
+def attempt(session, script, asserts_hold):
     """Whether the script gave results. Anything but results or an MclError is a fault, and propagates."""
     try:
         for result in session.stream(script):
@@ -120,22 +121,25 @@ def attempt(session, script):
                 assert "".join([*json_pieces(result), *csv_pieces(result), markdown(result)])
     except mcl.MclError as fault:
         assert fault.span, fault
+        assert not (asserts_hold and fault.message.startswith("this assert is false")), fault
         error_text(fault)
         return False
     return True
 
 
 def cases(seed, count):
-    """Pairs of a session and a script to try in it."""
+    """A session, a script to try in it, and whether the script's asserts must hold."""
     rng = random.Random(seed)
     settings = {"allow_files": False, "limits": LIMITS}
     for _ in range(0, count, 20):
         prepared = mcl.Session(**settings)
         prepared.run(PRELUDE)
-        for start in ("query", "expression", "_value", "_statement") * 4:
-            yield prepared, " ".join(generated(rng, start, rng.choice([6, 12, 30])))
+        for start in ("query", "expression", "_value", "_statement") * 2:
+            yield prepared, " ".join(generated(rng, start, rng.choice([6, 12, 30]))), False
         for _ in range(4):
-            yield mcl.Session(**settings), mutated(rng)
+            yield mcl.Session(**settings), mutated(rng), False
+        for _ in range(8):
+            yield mcl.Session(**settings), plausible(rng), True
 
 
 if __name__ == "__main__":
@@ -143,14 +147,14 @@ if __name__ == "__main__":
 
     warnings.simplefilter("error", RuntimeWarning)
     outcomes = Counter()
-    for session, script in cases(*map(int, sys.argv[1:])):
+    for session, script, asserts_hold in cases(*map(int, sys.argv[1:])):
         try:
-            outcomes["results" if attempt(session, script) else "errors"] += 1
-            if len(script) > 100:
+            outcomes["results" if attempt(session, script, asserts_hold) else "errors"] += 1
+            if len(script) > 100 and not asserts_hold:
                 mcl.Session(allow_files=False, limits=LIMITS).check(script)
         except Exception as fault:
             last = traceback.extract_tb(fault.__traceback__)[-1]
             outcomes[place := f"{type(fault).__name__} at {Path(last.filename).name}:{last.lineno}"] += 1
-            if outcomes[place] == 1:
-                print(place, fault, repr(script), *traceback.format_tb(fault.__traceback__, -3), sep="\n")
+            if outcomes[place] <= 3:
+                print(place, fault, repr(script), *traceback.format_tb(fault.__traceback__, -3), sep="\n", flush=True)
     print(outcomes)

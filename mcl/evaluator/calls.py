@@ -9,12 +9,7 @@ from mcl.evaluator.functions import BUILT_IN, entry, has_key
 from mcl.evaluator.outcomes import plain, result_of
 from mcl.evaluator.scope import MISSING
 from mcl.evaluator.values import NUMBERS, Function, Range, Value, described, items_of, shown, simplest
-from mcl.evaluator.vectors import (
-    as_numbers,
-    lift,
-    varies,
-    vector_of,
-)
+from mcl.evaluator.vectors import as_numbers, lift, varies, vector_of
 from mcl.evaluator.vocabulary import FUNCTIONS
 from mcl.numerics.answer import Answer
 from mcl.numerics.context import progress

@@ -1,7 +1,6 @@
 """The parts of a question about a chain: its start, its sets, its steps, and the axes that they give the answer."""
 
 from collections.abc import Callable, Sequence
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -12,8 +11,8 @@ from mcl.errors import MclError
 from mcl.evaluator import scalars
 from mcl.evaluator.asking import Asking
 from mcl.evaluator.chain_models import names_of, stationary_start
-from mcl.evaluator.distributions import distribution, is_start_word
-from mcl.evaluator.expressions import checked, evaluate
+from mcl.evaluator.distributions import distribution, is_start_word, per_state
+from mcl.evaluator.expressions import checked
 from mcl.evaluator.frames import Frame
 from mcl.evaluator.outcomes import plain
 from mcl.evaluator.sets import members
@@ -22,7 +21,7 @@ from mcl.evaluator.vectors import Table, as_numbers, renumbered, tabulated, vari
 from mcl.evaluator.vocabulary import QUERIES
 from mcl.numerics.answer import Answer
 from mcl.numerics.arrays import Bools, Ints
-from mcl.numerics.context import limits
+from mcl.numerics.context import limits, note
 from mcl.numerics.labels import Picked, label_of
 from mcl.numerics.wide import Numbers, sum_by
 from mcl.results import Axis, Kind, Result
@@ -81,21 +80,27 @@ class ChainAsking(Asking):
 
     def set(self, word: str) -> Bools | None:
         syntax = self.syntax(word)
-        return None if syntax is None else members(syntax, self.whole)
+        return None if syntax is None else self._members(syntax)
+
+    def _members(self, syntax: tree.Expression) -> Bools:
+        found = members(syntax, self.whole)
+        if not found.any():
+            note(f"this set holds no state of {self.title}", syntax.span)
+        return found
 
     def target(self, additive: bool = False) -> Bools | None:
         """The set asked about; None for `*`."""
         if isinstance(self.query.subjects[0], tree.Word):
             self.each_state(additive)
             return None
-        return members(self.query.subjects[0], self.whole)
+        return self._members(self.query.subjects[0])
 
     def each_state(self, additive: bool) -> None:
         """The answer has an entry per state. If those can be added up, `group=` applies."""
         self.axes["target"] = Axis("target", "state", self.declared.states)
         self.top = self.count("top=")
         if additive and (syntax := self.syntax("group=")):
-            value = plain(evaluate(syntax, self.whole))
+            value = per_state(syntax, self.whole)
             table = tabulated(value) if varies(value) else Table([value], np.zeros(self.whole.size, dtype=np.int64))
             texts: dict[str, int] = {}
             places = np.array([texts.setdefault(label_of(part), len(texts)) for part in table.values])
@@ -135,8 +140,13 @@ class ChainAsking(Asking):
         if clause is None:
             return 1
         if clause.word == "discount_factor=":
-            return self.number(clause.word, lambda factor: 0 < factor <= 1, "above 0 and at most 1") or 1
-        return 1 / Fraction(1 + (self.number(clause.word, lambda rate: rate >= 0, "that is not negative") or 0))
+            factor = self.maybe_rounded(clause.word, lambda factor: 0 < factor <= 1, "above 0 and at most 1")
+        else:
+            rate = self.maybe_rounded(clause.word, lambda rate: rate >= 0, "that is not negative")
+            factor = scalars.divide(1, scalars.add(1, rate))
+        if self.exact:
+            as_numbers(factor, 1, exact=True)  # which refuses a rounded one
+        return scalars.exact(factor)
 
     def solve(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """Call an engine's function on the chain, or the sampler's function of the same name."""

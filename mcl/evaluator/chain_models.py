@@ -160,17 +160,18 @@ def _with_labels(
 
     def label(syntax: tree.Expression) -> Label:
         def holds(state: Value, inner: Frame) -> Value:
-            return matches(None, syntax, inner if state is None else inner.at_state(state))
+            if state is not None:
+                inner = inner.at_state(state)
+            elif not all(map(inner.sees_model, mentioned)):  # the caller's loop must not change what the label means
+                inner = inner.without_locals()
+            return matches(None, syntax, inner)
 
         bare = tree.ungrouped(syntax)
         mentioned = {node.text for node in tree.descendants(bare) if isinstance(node, tree.Name)}
         sets = {name for name, known in names.labels.items() if known.state is MISSING}
         is_set = isinstance(bare, tree.Update | tree.Word | tree.Unary) and bare.span.text[0] not in "+-"
-        if (
-            is_set
-            or mentioned & {"_", *names.axes, *sets}
-            or (isinstance(bare, tree.Collection) and bare.bracket == "{")
-        ):
+        has_braces = isinstance(bare, tree.Collection) and bare.bracket == "{"
+        if is_set or has_braces or mentioned & {"_", *names.axes, *sets}:
             return Label(holds)
         value = plain(evaluate(bare, frame.over(names, 0)))
         single = isinstance(value, (*NUMBERS, str, tuple)) and not is_truth(value) and encode(value, states) >= 0
@@ -273,7 +274,7 @@ def _reachable(block: tree.Block, names: ChainNames, frame: Frame) -> Array:
 def _from_links(syntax: tree.Chain, origin: tree.Origin, frame: Frame) -> tuple[ChainNames, Transitions, Draft]:
     block = syntax.block
     options = Options(origin.options, OPTIONS[origin.verb], origin.verb, frame)
-    damping = options.number("damping=", lambda damping: 0 <= damping <= 1, "from 0 to 1")
+    damping = options.maybe_rounded("damping=", lambda damping: 0 <= damping <= 1, "from 0 to 1")
     jump_syntax = None if damping is None else options.syntax("jump=")
     try:
         draft_in = drafter(origin, block, options)
@@ -336,7 +337,7 @@ def _damped(
     size = rows.size
     kinds = dead_ends + (0 if absorbing is None else 2 * absorbing)  # linked, dead end, absorbing
     follow = as_numbers(vector_of([damping, 0, 1]), 3, exact)
-    chance = as_numbers(vector_of([1 - damping, 1, 0]), 3, exact)[kinds]
+    chance = as_numbers(vector_of([arithmetic("-", 1, damping), 1, 0]), 3, exact)[kinds]
     rows = rows._replace(data=rows.data * (follow[:1] if absorbing is None else follow[kinds[rows.sources()]]))
     if damping == 0:
         loops = np.flatnonzero(kinds == 2)

@@ -9,10 +9,9 @@ from mcl.evaluator import expressions, sets
 from mcl.evaluator.frames import Frame
 from mcl.evaluator.operators import arithmetic, compare, negation, truth
 from mcl.evaluator.outcomes import plain
+from mcl.evaluator.slips import check_comparison
 from mcl.evaluator.values import Value
-from mcl.evaluator.vectors import (
-    merged,
-)
+from mcl.evaluator.vectors import merged
 from mcl.numerics.arrays import Ints
 from mcl.results import Result
 from mcl.syntax import tree
@@ -21,8 +20,8 @@ from mcl.syntax import tree
 def condition(expression: tree.Expression, frame: Frame) -> Value:
     """True or false, or an array of those."""
     match expression := tree.ungrouped(expression):
-        case tree.Name(text=text) if frame.model and text in frame.model.labels and not frame.in_function:
-            return frame.model.labels[text].holds(None, frame)
+        case tree.Name() if label := expressions.label_named(expression, frame):
+            return label.holds(None, frame)
         case tree.Unary(operator="not"):
             return negation(condition(expression.operand, frame))
         case tree.Operation(operators=("and" | "or" as word, *_)):
@@ -63,6 +62,8 @@ def _cannot_fail(expression: tree.Expression) -> bool:
 
 def comparison(expression: tree.Operation, frame: Frame) -> Value:
     def link(sign: str, left: tree.Expression, right: tree.Expression, inner: Frame) -> Value:
+        if inner.model:
+            check_comparison(sign, left, right, inner)
         if sign.endswith("in"):
             found = sets.matches(plain(expressions.evaluate(left, inner)), right, inner)
             return found if sign == "in" else negation(found)

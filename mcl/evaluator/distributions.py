@@ -9,12 +9,13 @@ from mcl.chains.chain import TOLERANCE, Start
 from mcl.errors import MclError
 from mcl.evaluator import scalars
 from mcl.evaluator.conditions import condition
-from mcl.evaluator.expressions import changes, evaluate, placed
+from mcl.evaluator.expressions import changes, evaluate, label_named, placed
 from mcl.evaluator.frames import Frame, combined, encode, indices_of, positions_in
 from mcl.evaluator.operators import arithmetic, compare
 from mcl.evaluator.outcomes import cells, plain
 from mcl.evaluator.scope import MISSING
 from mcl.evaluator.sets import members, not_a_state
+from mcl.evaluator.slips import axis_named
 from mcl.evaluator.values import NUMBERS, Value, described, shown
 from mcl.evaluator.vectors import as_numbers, gather, item, merged, varies, vector_of
 from mcl.numerics.arrays import Array, Ints
@@ -111,7 +112,7 @@ def distribution(expression: tree.Expression, frame: Frame, partial_states: bool
                 return Weights(np.array([code], dtype=np.int64 if states.product < ROOM else object), 1)
             case tree.Update() | tree.Word() | tree.Range() | tree.Unary(operator="not") | tree.Collection(bracket="{"):
                 return None
-        if any(isinstance(part, tree.Name) and _is_pattern(part, frame) for part in _outside_queries(expression)):
+        if _is_pattern(expression, frame):
             return None
         value = plain(evaluate(expression, frame))
         weights = _weights_in(value, frame)
@@ -123,18 +124,13 @@ def distribution(expression: tree.Expression, frame: Frame, partial_states: bool
         raise placed(fault, expression, frame) from None
 
 
-def _outside_queries(expression: tree.Expression) -> list[tree.Expression]:
-    return (
-        list(expression.items)
-        if isinstance(expression, tree.Collection) and expression.bracket == "("
-        else [expression]
-    )
-
-
-def _is_pattern(name: tree.Name, frame: Frame) -> bool:
-    assert frame.model
-    label = frame.model.labels.get(name.text)
-    return tree.is_word(name, "_") or name.text in frame.model.axes or (label is not None and label.state is MISSING)
+def _is_pattern(expression: tree.Expression, frame: Frame) -> bool:
+    """Whether this is a name that fits several states, or a tuple with such a name."""
+    if isinstance(expression, tree.Collection) and expression.bracket == "(":
+        return any(_is_pattern(part, frame) for part in expression.items)
+    if label := label_named(expression, frame):
+        return label.state is MISSING
+    return tree.is_word(expression, "_") or axis_named(expression, frame) is not None
 
 
 def _checked_distribution(weights: Weights) -> Weights:
@@ -149,16 +145,40 @@ def _checked_distribution(weights: Weights) -> Weights:
     return Weights(weights.codes[kept], gather(weights.values, kept))
 
 
+def per_state(expression: tree.Expression, frame: Frame) -> Value:
+    """An expression's value in each state, where a set is true inside it."""
+    bare = tree.ungrouped(expression)
+    if label_named(bare, frame) or (isinstance(bare, tree.Collection) and bare.bracket == "{"):
+        return condition(bare, frame)
+    value = plain(evaluate(expression, frame))
+    if isinstance(value, NUMBERS) and isinstance(bare, tree.Operation | tree.Unary):
+        for name in (term for term in _terms(bare) if label_named(term, frame)):
+            text = name.span.text
+            raise MclError(
+                f"{text} could be that state's own number, or 1 in that state and 0 elsewhere",
+                f"for an amount in that state, write a map: {{{text}: AMOUNT}}",
+                name.span,
+            )
+    return value
+
+
+def _terms(expression: tree.Expression) -> list[tree.Expression]:
+    """What the operators of an expression work on."""
+    match expression := tree.ungrouped(expression):
+        case tree.Operation():
+            return [term for operand in expression.operands for term in _terms(operand)]
+        case tree.Unary():
+            return _terms(expression.operand)
+    return [expression]
+
+
 def reward(expression: tree.Expression, frame: Frame) -> Value:
     """A number for each of the frame's states, from an expression of the variables or a map from sets."""
     assert frame.model
     try:
-        if isinstance(expression, tree.Map):
+        if isinstance(expression := tree.ungrouped(expression), tree.Map):
             return _reward_by_sets(expression, frame)
-        is_set = isinstance(expression, tree.Collection) and expression.bracket == "{"
-        if is_set or (isinstance(expression, tree.Name) and expression.text in frame.model.labels):
-            return condition(expression, frame)
-        value = plain(evaluate(expression, frame))
+        value = per_state(expression, frame)
         if (weights := _weights_in(value, frame)) is not None:
             rows = indices_in(weights.codes, frame)
             value = merged(frame.size, [(np.arange(frame.size), 0), (rows, weights.values)])

@@ -11,17 +11,12 @@ import numpy as np
 
 from mcl.errors import MclError, did_you_mean, listing
 from mcl.evaluator import calls, conditions, loops, scalars
-from mcl.evaluator.frames import CODE, Frame, indices_of
+from mcl.evaluator.frames import CODE, Frame, Label, indices_of
 from mcl.evaluator.operators import arithmetic
 from mcl.evaluator.outcomes import plain
 from mcl.evaluator.scope import MISSING
 from mcl.evaluator.values import NUMBERS, Function, Range, Set, Value, shown
-from mcl.evaluator.vectors import (
-    RowError,
-    gather,
-    lift,
-    varies,
-)
+from mcl.evaluator.vectors import RowError, gather, lift, varies
 from mcl.evaluator.vocabulary import FUNCTIONS, QUERIES, STATEMENTS
 from mcl.numerics.labels import label_of
 from mcl.results import Result
@@ -135,6 +130,16 @@ def lookup(name: tree.Name, frame: Frame) -> Value:
     return _CONSTANTS.get(text, MISSING) if value is MISSING and not name.quoted else value
 
 
+def label_named(expression: tree.Expression, frame: Frame) -> Label | None:
+    """The model's label that an expression names, if it does."""
+    if not (isinstance(expression, tree.Name) and frame.model and expression.text in frame.model.labels):
+        return None
+    if not frame.sees_model(expression.text):
+        return None
+    require_one_reading(expression, frame)
+    return frame.model.labels[expression.text]
+
+
 def require_one_reading(name: tree.Name, frame: Frame) -> None:
     """In a query, a name of the model must not be a constant too."""
     if frame.in_query and frame.model and frame.env.has(name.text):
@@ -148,7 +153,10 @@ def undefined(name: tree.Name, frame: Frame) -> MclError:
         usage = (FUNCTIONS.get(text) or QUERIES.get(text) or STATEMENTS[text]).usage
         return MclError(f"{text} is not a value", f"it is used as: {usage}", name.span)
     if text == "rest":
-        return MclError('"rest" stands only for a probability', 'write it after a colon, as in "sun: rest"', name.span)
+        way_out = 'write it after a colon, as in "rain -> sun: rest"'
+        return MclError('"rest" stands only for a probability in a rule', way_out, name.span)
+    if text == "else":
+        return MclError('"else" stands only alone, on the left of a rule', 'put any "when" after a branch', name.span)
     close = did_you_mean(text, chain(model or (), frame.env.scope.names, () if model else QUERIES))
     if model and not frame.in_function:
         known = (

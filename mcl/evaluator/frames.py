@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mcl.chains.states import States, Variable
+from mcl.evaluator.scalars import identity
 from mcl.evaluator.scope import MISSING, Env
 from mcl.evaluator.values import NUMBERS, Value, shown
 from mcl.evaluator.vectors import Table, gather, item, lift, varies, vector_of
@@ -99,6 +100,12 @@ class Frame:
         frame.model = self.model
         return frame
 
+    def without_locals(self) -> "Frame":
+        """The same situations, as the model's own declarations see them."""
+        frame = Frame(self.env, self.size, {CODE: self.local(CODE)})
+        frame.model = self.model
+        return frame
+
     @property
     def has_locals(self) -> bool:
         return bool(self._values or self._parent or self.model)
@@ -115,6 +122,10 @@ class Frame:
             if value is not MISSING:
                 self._values[name] = value
         return value
+
+    def sees_model(self, name: str) -> bool:
+        """Whether the name would be looked up in the model: no loop's variable hides it, and no function is running."""
+        return not self.in_function and self.local(name) is MISSING
 
     def position(self, axis: int) -> Value:
         return self.local(("position", axis))
@@ -175,6 +186,8 @@ def positions_in(variable: Variable, value: Value) -> Value:
 
     def position(single: Value) -> int:
         found = variable.find(single) if isinstance(single, (*NUMBERS, str, tuple)) else None
+        if found is None and isinstance(single, bool | str):
+            found = variable.find(identity(single))
         return -1 if found is None else found
 
     return lift(position, value).top if varies(value) else position(value)
@@ -189,9 +202,9 @@ def combined(states: States, code: Value, changes: Sequence[tuple[int, Value, Va
             moved = moved.astype(object)
         code = code + (moved * states.strides[axis] if states.strides[axis] > 1 else moved)
         outside = outside | (new < 0)
-    return (
-        (-1 if outside else code) if isinstance(code, int) else np.where(outside, -1, code) if np.any(outside) else code
-    )
+    if isinstance(code, int):
+        return -1 if outside else code
+    return np.where(outside, -1, code) if np.any(outside) else code
 
 
 def encode(state: Value, states: States) -> Value:

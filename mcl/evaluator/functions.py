@@ -62,9 +62,11 @@ def _folding(step: Callable[[Value, Value], Value], empty: int | None = None) ->
         if len(arguments) == 1 and is_vector(arguments[0]):
             return lift(fold, arguments[0])
         numbers = arguments if len(arguments) > 1 else _numbers_in(arguments[0], step)
-        if empty is None and not numbers:
+        if empty is not None:
+            return reduce(step, numbers, empty)
+        if not numbers:
             raise MclError("an empty list has no smallest or largest item")
-        return reduce(step, numbers, numbers[0] if empty is None else empty)
+        return reduce(step, numbers) if len(numbers) > 1 else arithmetic("+", 0, numbers[0])
 
     return fold
 
@@ -152,9 +154,9 @@ def entry(container: Value, key: Value) -> Value:
         raise MclError(f"there is no item {shown(position)}", f"this has {count} items, and positions count from 0")
     if isinstance(container, np.ndarray):
         return from_python(container[position : position + 1].tolist()[0])
-    return (
-        scalars.add(container.first, position * container.step) if isinstance(container, Range) else container[position]
-    )
+    if isinstance(container, Range):
+        return scalars.add(container.first, position * container.step)
+    return container[position]
 
 
 def _missing(kind: str, key: Value, labels: Sequence[str]) -> MclError:

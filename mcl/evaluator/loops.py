@@ -10,14 +10,7 @@ from mcl.evaluator.frames import Frame
 from mcl.evaluator.operators import arithmetic
 from mcl.evaluator.outcomes import plain
 from mcl.evaluator.values import Value, items_of
-from mcl.evaluator.vectors import (
-    Table,
-    expanded,
-    gather,
-    tabulated,
-    varies,
-    vector_of,
-)
+from mcl.evaluator.vectors import Table, expanded, gather, tabulated, varies, vector_of
 from mcl.numerics.arrays import Ints
 from mcl.numerics.context import limits, progress
 from mcl.numerics.rationals import Rationals

@@ -1,8 +1,11 @@
 """The operators, on single values, vectors and results alike."""
 
 import operator
+import re
 from collections.abc import Callable
 from contextlib import suppress
+from decimal import Decimal
+from fractions import Fraction
 from functools import partial
 
 import numpy as np
@@ -10,7 +13,7 @@ import numpy as np
 from mcl.errors import MclError
 from mcl.evaluator import scalars
 from mcl.evaluator.outcomes import elementwise, plain
-from mcl.evaluator.values import NUMBERS, Range, Set, Value, described, items_of
+from mcl.evaluator.values import NUMBERS, TRUTHS, Range, Set, Value, described, items_of
 from mcl.evaluator.vectors import RowError, Table, as_numbers, as_rationals, is_rounded, is_vector, lift, varies
 from mcl.numerics.labels import label_of
 from mcl.numerics.rationals import Rationals
@@ -27,8 +30,7 @@ _ARITHMETIC: dict[str, tuple[Callable[[Value, Value], Value], Callable[[Value, V
     "mod": (scalars.modulo, operator.mod),
     "^": (scalars.power, operator.pow),
 }
-
-
+_COLLECTIONS = (Set, Range, list, dict)
 _ON_WIDE: dict[Callable[..., Value], Callable[..., Value]] = {
     **{plain: plain for plain in (operator.add, operator.sub, operator.mul, operator.truediv)},
     **{order: lambda a, b, order=order: order((a - b).mantissa, 0) for order in scalars.ORDERINGS.values()},
@@ -92,6 +94,9 @@ def compare(sign: str, first: Value, second: Value) -> Value:
         for mine, theirs in zip(first, second, strict=False):
             same = same & compare("==", mine, theirs)
         return same if sign == "==" else negation(same)
+    if sign in ("==", "!=") and isinstance(first, _COLLECTIONS) and isinstance(second, _COLLECTIONS):
+        same = lift(_same_contents, first, second)
+        return same if sign == "==" else negation(same)
     if not (varies(first) or varies(second)):
         return scalars.compare(sign, first, second)
     if first is second and type(first) in (Rationals, Table) and sign == "==":  # as on the left of `x -> …`
@@ -101,6 +106,17 @@ def compare(sign: str, first: Value, second: Value) -> Value:
     if a is None or b is None:
         return on_doubles(scalars.ORDERINGS[sign], single, first, second)
     return np.asarray(scalars.ORDERINGS[sign](*a.comparable(b)), dtype=bool)
+
+
+def _same_contents(first: Value, second: Value) -> Value:
+    """Order counts in lists and ranges, and not in sets and maps."""
+    if isinstance(first, dict) and isinstance(second, dict):
+        mine, theirs = ({label_of(key): plain(part) for key, part in side.items()} for side in (first, second))
+        return mine.keys() == theirs.keys() and all(compare("==", mine[key], theirs[key]) for key in mine)
+    if isinstance(first, dict) or isinstance(second, dict):
+        return False
+    left, right = ([scalars.identity(plain(part)) for part in items_of(side)] for side in (first, second))
+    return set(left) == set(right) if isinstance(first, Set) or isinstance(second, Set) else left == right
 
 
 def is_truth(value: Value) -> bool:
@@ -115,11 +131,22 @@ def truth(value: Value) -> Value:
 def _single_truth(value: Value) -> bool:
     if isinstance(value, NUMBERS) and value in (0, 1):
         return bool(value)
+    if isinstance(value, str) and value in TRUTHS:
+        return TRUTHS[value]
     raise MclError(f"expected true or false, but this is {described(value)}")
 
 
 def negation(value: Value) -> Value:
     return not value if type(value) is bool else ~value
+
+
+def _in_range(numbers: Range, value: Value) -> bool:
+    if isinstance(value, str) and re.fullmatch(r"-?[0-9]{1,99}(\.[0-9]{1,99})?", value):
+        value = Fraction(value) if label_of(Fraction(value)) == value else value  # a state is matched by its text
+    if not isinstance(value, NUMBERS) or (isinstance(value, Decimal) and not value.is_finite()):
+        return False
+    position = Fraction(scalars.exact(value) - numbers.first) / numbers.step
+    return position.denominator == 1 and 0 <= position < numbers.count
 
 
 def contains(collection: Value, value: Value) -> Value:
@@ -128,7 +155,7 @@ def contains(collection: Value, value: Value) -> Value:
         return lift(contains, collection, value)
     if isinstance(collection, Range):
         if type(value) is not Rationals:
-            return lift(collection.__contains__, value)
+            return lift(partial(_in_range, collection), value)
         position = arithmetic("/", arithmetic("-", value, collection.first), collection.step)
         within = compare(">=", position, 0) & compare("<", position, collection.count)
         return within if position.integers() is not None else within & compare("==", arithmetic("mod", position, 1), 0)
@@ -136,8 +163,8 @@ def contains(collection: Value, value: Value) -> Value:
         return compare("==", value, collection)
     parts = collection.parts if isinstance(collection, Set) else items_of(collection)
     nested = [part for part in parts if isinstance(part, Range | Set) or varies(part)]
-    texts = {label_of(plain(part)) for part in parts if not (isinstance(part, Range | Set) or varies(part))}
-    found = lift(lambda single: label_of(single) in texts, value) if texts else False
+    texts = {scalars.identity(plain(part)) for part in parts if not (isinstance(part, Range | Set) or varies(part))}
+    found = lift(lambda single: scalars.identity(single) in texts, value) if texts else False
     for part in nested:
         found = found | contains(part, value)
     return found

@@ -1,6 +1,7 @@
 """The clauses and options of one query or declaration: each known, given once, and used."""
 
 from collections.abc import Callable, Collection, Sequence
+from decimal import Decimal
 from typing import TypeVar
 
 from mcl.errors import MclError, did_you_mean, listing
@@ -9,7 +10,7 @@ from mcl.evaluator.expressions import checked, name_or_value
 from mcl.evaluator.frames import Frame
 from mcl.evaluator.operators import truth
 from mcl.evaluator.outcomes import plain
-from mcl.evaluator.values import NUMBERS, Exact, Value, described, shown
+from mcl.evaluator.values import NUMBERS, Exact, Number, Value, described, shown
 from mcl.numerics.labels import label_of
 from mcl.syntax import tree
 
@@ -64,13 +65,19 @@ class Options:
 
         return self.get(word, at_least)
 
-    def number(self, word: str, allowed: Callable[[Exact], bool], needs: str) -> Exact | None:
-        def within(value: Value) -> Exact:
+    def maybe_rounded(self, word: str, allowed: Callable[[Exact], bool], needs: str) -> Number | None:
+        """A number that keeps the mark of any rounding, for `exact` to refuse."""
+
+        def within(value: Value) -> Number:
             if not allowed(number := scalars.exact(value)):
                 raise MclError(f"{word} needs a number {needs}, not {shown(number)}")
-            return number
+            return value if isinstance(value, Decimal) else number
 
         return self.get(word, within)
+
+    def number(self, word: str, allowed: Callable[[Exact], bool], needs: str) -> Exact | None:
+        number = self.maybe_rounded(word, allowed, needs)
+        return None if number is None else scalars.exact(number)
 
     def text(self, word: str) -> str | None:
         syntax = self.syntax(word)
@@ -80,12 +87,9 @@ class Options:
         """Refuse what was given and never read."""
         for clause in self._unread.values():
             sampling = clause.word in ("n=", "error=", "seconds=", "seed=", "plain=", "leaves=", "prune=")
-            way_out = (
-                'it goes with "sample" or "antithetic"'
-                if sampling and self.owner not in ("simulate", "frequency")
-                else None
-            )
-            raise MclError(f'"{clause.word}" does not apply here', way_out or _NEEDS.get(clause.word), clause.span)
+            needs_method = sampling and self.owner not in ("simulate", "frequency")
+            way_out = 'it goes with "sample" or "antithetic"' if needs_method else _NEEDS.get(clause.word)
+            raise MclError(f'"{clause.word}" does not apply here', way_out, clause.span)
 
 
 def text_of(syntax: tree.Expression, frame: Frame) -> str:

@@ -45,6 +45,11 @@ def result_of(answer: Answer, axes: Sequence[Axis] = (), kind: Kind = "numbers",
     elif answer.stderr is not None:
         beside["stderr"] = answer.stderr
     for name, field in beside.items():
+        if name != "stderr" and isinstance(field, Wide) and (beyond := field.out_of_range()).any():
+            # 0 or inf would be false, and only the value has a logarithm to fall back on.
+            largest = scalars.exp(Decimal(float(np.asarray(field.log())[beyond].max())))
+            result.remarks += (f'"{name}" is left out where it is beyond a double; its largest there is {largest:.6g}',)
+            field = np.where(beyond, np.nan, field.floats())
         setattr(result, name, shaped(as_floats(field if isinstance(field, Wide) else np.asarray(field))))
     if answer.run:
         result.n, result.ess, result.gain, result.doubt = answer.run
@@ -113,16 +118,23 @@ def elementwise(function: Callable[..., Value], *arguments: Value) -> Result:
     exact = any(result.exact is not None for result in results) and as_rationals(output) is not None
     numbers = as_numbers(output, size, exact)
 
+    def effect(place: int, value: Any, error: Any) -> Any:
+        """A small nudge, scaled up, is the derivative times the error. An infinite error stays so."""
+        value, error = (np.broadcast_to(np.ravel(field), size) for field in (value, error))
+        known = np.isfinite(value) & np.isfinite(error)
+        nudged = np.nan_to_num(value + 1e-4 * np.where(known, error, 0))
+        moved = as_floats(as_numbers(function(*inputs[:place], nudged, *inputs[place + 1 :]), size))
+        with np.errstate(all="ignore"):
+            change = np.nan_to_num(np.abs(moved - as_floats(numbers))) * 1e4
+        return np.where(known, change, np.where(np.isinf(error), np.inf, 0))
+
     def spread(error_of: Callable[[Result], Any]) -> Any:
-        total = None
-        for place, argument in enumerate(arguments):
-            if isinstance(argument, Result) and (error := error_of(argument)) is not None:
-                # A small nudge, scaled up, is the derivative times the error.
-                nudged = np.broadcast_to(np.ravel(np.nan_to_num(argument.value + 1e-4 * error)), size)
-                moved = as_floats(as_numbers(function(*inputs[:place], nudged, *inputs[place + 1 :]), size))
-                with np.errstate(invalid="ignore"):
-                    total = np.nan_to_num(np.abs(moved - as_floats(numbers))) * 1e4 + (0 if total is None else total)
-        return total
+        effects = [
+            effect(place, argument.value, error)
+            for place, argument in enumerate(arguments)
+            if isinstance(argument, Result) and (error := error_of(argument)) is not None
+        ]
+        return sum(effects) if effects else None
 
     stderr = spread(lambda result: result.stderr)
     slack = spread(lambda result: result.bound and result.bound * np.abs(result.value))
@@ -178,9 +190,20 @@ def as_result(value: Value) -> Result:
         return result_of(Answer(as_numbers(value, 1, exact=in_full)))
     if isinstance(value, dict) and value:
         return stacked(Axis("key", "", tuple(map(label_of, value))), [as_result(part) for part in value.values()])
-    if isinstance(value, list) and value and all(isinstance(part, Result) for part in value):
-        return stacked(Axis("key", "", tuple(map(str, range(len(value))))), value)
+    if isinstance(value, list) and value and _needs_fields(value):
+        return stacked(Axis("key", "", tuple(map(str, range(len(value))))), [as_result(part) for part in value])
     return Result("plain", to_python(value))
+
+
+def _needs_fields(items: list[Value]) -> bool:
+    """Whether a list holds results, or numbers with an error or a size that a plain list of doubles would lose."""
+
+    def would_lose(item: Value) -> bool:
+        if isinstance(item, Result):
+            return item.stderr is not None or (not item.axes and item.kind in NUMERIC and would_lose(plain(item)))
+        return isinstance(item, NUMBERS) and bool(item) and abs(scalars.inexact(item).adjusted()) > 307
+
+    return all(isinstance(item, Result) for item in items) or any(map(would_lose, items))
 
 
 def to_python(value: Value) -> Any:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from mcl.errors import MclError, did_you_mean, listing
 from mcl.evaluator.expressions import evaluate
-from mcl.evaluator.frames import Frame, encode
+from mcl.evaluator.frames import Frame
 from mcl.evaluator.outcomes import plain
 from mcl.evaluator.scope import Binding, Env
 from mcl.evaluator.values import NUMBERS, Range, Set, Value
@@ -136,7 +136,7 @@ def _state_mentions(query: tree.Query, frame: Frame) -> list[Callable[[Binding],
         return lambda model: name in names_of(model.as_declared(), model.name)
 
     def has_state(state: Value) -> Callable[[Binding], bool]:
-        return lambda model: bool(encode(state, model.as_declared().states) >= 0)
+        return lambda model: state in model.as_declared().states
 
     return [*map(has_name, names), *map(has_state, states)]
 

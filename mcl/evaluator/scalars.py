@@ -11,7 +11,7 @@ from decimal import Decimal
 from fractions import Fraction
 
 from mcl.errors import MclError
-from mcl.evaluator.values import NUMBERS, Exact, Number, Value, described, shown, simplest
+from mcl.evaluator.values import NUMBERS, TRUTHS, Exact, Number, Value, described, shown, simplest
 from mcl.numerics.context import limits
 from mcl.numerics.labels import label_of
 
@@ -46,9 +46,17 @@ def inexact(value: Number) -> Decimal:
 
 
 def number(value: Value) -> Number:
-    if not isinstance(value, NUMBERS):
-        raise MclError(f"expected a number, but this is {described(value)}")
-    return value
+    if isinstance(value, NUMBERS):
+        return value
+    if isinstance(value, str) and value in TRUTHS:
+        return TRUTHS[value]
+    raise MclError(f"expected a number, but this is {described(value)}")
+
+
+def identity(value: Value) -> str:
+    """What values share if they are equal: a loaded state "1" is the state 1, and so is true."""
+    text = label_of(value)
+    return str(int(TRUTHS[text])) if text in TRUTHS else text
 
 
 def exact(value: Value) -> Exact:
@@ -207,7 +215,7 @@ def compare(sign: str, first: Value, second: Value) -> bool:
     if type(first) is type(second) is int:
         return bool(ORDERINGS[sign](first, second))
     if sign in ("==", "!=") and not (isinstance(first, NUMBERS) and isinstance(second, NUMBERS)):
-        return (label_of(first) == label_of(second)) == (sign == "==")  # a loaded state "1" is the state 1
+        return (identity(first) == identity(second)) == (sign == "==")
     a, b = number(first), number(second)
     if isinstance(a, Decimal) or isinstance(b, Decimal):
         a, b = _TRUSTED.plus(inexact(a)), _TRUSTED.plus(inexact(b))

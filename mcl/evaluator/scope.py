@@ -121,7 +121,7 @@ class Binding:
         self.name, self.kind = name, kind
         self.nodes: Any = None  # the Nodes of a network that is declared node by node
         self._build, self._scope, self._overrides = build, env.scope, env.overrides
-        self._pins: dict[Hashable, Any] = {}
+        self._pins: dict[Any, Any] = {}
         self._built: list[_Built] = []
 
     def value(self, env: Env, *arguments: Any) -> Value:
@@ -138,6 +138,11 @@ class Binding:
             self._built.append(built)
         env.reads.include(built.reads)
         return built.value
+
+    def seeds(self) -> dict[Any, int]:
+        """The seed that was chosen for each query of the declaration, unless a loop chose it several."""
+        turns = [(query, seed) for ((query, choice), _), seed in self._pins.items() if choice == "seed"]
+        return {query: seed for query, seed in turns if ((query, "seed"), 2) not in self._pins}
 
     def as_declared(self) -> Value:
         return self.value(Env(self._scope, {}))

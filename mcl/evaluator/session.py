@@ -11,7 +11,7 @@ from mcl.evaluator.expressions import evaluate
 from mcl.evaluator.frames import Frame
 from mcl.evaluator.host import from_host, to_host
 from mcl.evaluator.overrides import unused
-from mcl.evaluator.scope import Binding, Env, Kind, Scope
+from mcl.evaluator.scope import Kind
 from mcl.evaluator.values import Value
 from mcl.evaluator.workspace import Script, Turn, Workspace
 from mcl.numerics.context import Context
@@ -123,9 +123,7 @@ class Session:
     def __setitem__(self, name: str, value: Any) -> None:
         given = from_host(value)
         kind: Kind = "value" if not hasattr(given, "remember") else "chain" if hasattr(given, "rows") else "network"
-        with self._workspace.lock:
-            self._workspace.bind(Binding(name, kind, lambda _: given, Env(Scope({}, (), None), {})))
-            self._workspace.host_values[name] = given
+        self._workspace.give(name, kind, given)
 
     def _script(self, folder: Path | None) -> Script:
         return Script(folder or _HERE, self._params, self._used, [])

@@ -4,13 +4,14 @@ from functools import reduce
 
 import numpy as np
 
-from mcl.errors import MclError, did_you_mean, listing
-from mcl.evaluator import conditions, expressions
+from mcl.errors import MclError, did_you_mean
+from mcl.evaluator import conditions, expressions, vectors
 from mcl.evaluator.frames import CODE, Frame, ModelNames, encode
 from mcl.evaluator.operators import compare, contains, is_truth, negation
 from mcl.evaluator.outcomes import plain
 from mcl.evaluator.scope import MISSING
-from mcl.evaluator.values import NUMBERS, Range, Set, Value, described, shown
+from mcl.evaluator.slips import axis_named, check_values, values_text
+from mcl.evaluator.values import NUMBERS, TRUTHS, Range, Set, Value, described, shown
 from mcl.evaluator.vectors import varies
 from mcl.numerics.arrays import Bools
 from mcl.syntax import tree
@@ -27,30 +28,45 @@ def matches(subject: Value, pattern: tree.Expression, frame: Frame, strict: bool
     match pattern := tree.ungrouped(pattern):
         case tree.Name(text="_", quoted=False) | tree.Word(text="*"):
             return True
-        case tree.Name(text=text) if model and text in model.labels and frame.local(text) is MISSING:
-            expressions.require_one_reading(pattern, frame)
-            if subject is None or model.labels[text].state is MISSING:
-                return model.labels[text].holds(subject, frame)
+        case tree.Name() if label := expressions.label_named(pattern, frame):
+            if subject is None or label.state is MISSING:
+                return label.holds(subject, frame)
         case tree.Unary(operator="not"):
-            return negation(matches(subject, pattern.operand, frame, strict))
+            return negation(_member(subject, pattern.operand, frame, strict))
+        case tree.Range() if subject is None and model:
+            check_values(0, pattern, frame)
         case tree.Collection(bracket="{") if model:
             return _any_of(subject, pattern.items, frame, strict)
         case tree.Operation(operators=("and" | "or", *_)) if subject is None:
             return conditions.condition(pattern, frame)
         case tree.Update() if subject is None:
             changes = expressions.changes(pattern, frame)
-            return _all([matches(frame.variable(axis), value, frame) for axis, value in changes])
+            return _all([_variable_matches(axis, value, frame, strict) for axis, value in changes])
         case tree.Collection(bracket="(", items=items) if parts := _components(subject, frame, len(items)):
             if strict and subject is None and (state := fixed_state(pattern, frame)) is not MISSING:
                 _code_of(state, pattern, frame, strict)
+            if subject is None:
+                return _all([_variable_matches(axis, item, frame, strict) for axis, item in enumerate(items)])
             return _all([matches(part, item, frame) for part, item in zip(parts, items, strict=True)])
     value = plain(expressions.evaluate(pattern, frame))
-    if subject is not None:
-        if not (is_truth(value) and model and varies(value)):
-            return contains(value, subject)
-    elif not is_truth(value):
-        return _state_in(value, pattern, frame, strict)
-    return value
+    if subject is None:
+        return value if is_truth(value) else _state_in(value, pattern, frame, strict)
+    is_condition = is_truth(value) and model and not isinstance(pattern, tree.Name)  # as in `(x > 0, _)`
+    return value if is_condition else contains(value, subject)
+
+
+def _variable_matches(axis: int, pattern: tree.Expression, frame: Frame, strict: bool) -> Value:
+    check_values(axis, pattern, frame, strict)
+    return matches(frame.variable(axis), pattern, frame)
+
+
+def _member(subject: Value, item: tree.Expression, frame: Frame, strict: bool) -> Value:
+    """In braces or after `not`, a variable that is true or false is a condition."""
+    if subject is None and frame.model and (axis := axis_named(item, frame)) is not None:
+        values = frame.model.states.variables[axis].values
+        if all(value in TRUTHS for value in values):
+            return conditions.condition(item, frame)
+    return matches(subject, item, frame, strict)
 
 
 def _components(subject: Value, frame: Frame, count: int) -> tuple[Value, ...] | None:
@@ -70,13 +86,15 @@ def _any_of(subject: Value, items: tuple[tree.Expression, ...], frame: Frame, st
         if subject is None and (state := fixed_state(item, frame)) is not MISSING:
             codes.append(_code_of(state, item, frame, strict))
         else:
-            found = found | matches(subject, item, frame, strict)
+            found = found | _member(subject, item, frame, strict)
     return found | _among(codes, frame) if codes else found
 
 
 def _among(codes: list[int], frame: Frame) -> Value:
     own = frame.local(CODE)
-    return own in codes if isinstance(own, int) else own == codes[0] if len(codes) == 1 else np.isin(own, codes)
+    if isinstance(own, int):
+        return own in codes
+    return own == codes[0] if len(codes) == 1 else np.isin(own, codes)
 
 
 def _state_in(value: Value, syntax: tree.Expression, frame: Frame, strict: bool) -> Value:
@@ -85,18 +103,18 @@ def _state_in(value: Value, syntax: tree.Expression, frame: Frame, strict: bool)
     if count > 1 and isinstance(value, tuple) and len(value) != count:
         raise _not_a_state(value, syntax, frame.model)
     if varies(value):
-        if count > 1 and not isinstance(value, tuple | Set | list) and not hasattr(value, "codes"):
+        if count > 1 and not isinstance(vectors.item(value, 0), tuple | Set | list):
             raise _not_a_state(value, syntax, frame.model)
         return contains(value, frame.state()) if not isinstance(value, tuple) else compare("==", frame.state(), value)
     parts = value.parts if isinstance(value, Set) else value if isinstance(value, list) else [value]
     found: Value = False
     for part in parts:
-        if isinstance(part, Range | Set):
-            if count > 1 and isinstance(part, Range):
+        if isinstance(part, Set):
+            found = found | _state_in(part, syntax, frame, strict)
+        elif isinstance(part, Range):
+            if count > 1:
                 raise _not_a_state(part, syntax, frame.model)
-            found = found | (
-                contains(part, frame.state()) if isinstance(part, Range) else _state_in(part, syntax, frame, strict)
-            )
+            found = found | contains(part, frame.state())
     codes = [_code_of(plain(part), syntax, frame, strict) for part in parts if not isinstance(part, Range | Set)]
     return found | _among(codes, frame) if codes else found
 
@@ -139,18 +157,11 @@ def _not_a_state(value: Value, syntax: tree.Expression, model: ModelNames) -> Mc
 def not_a_state(value: Value, model: ModelNames) -> MclError:
     variables = model.states.variables
     single = isinstance(value, (*NUMBERS, str, tuple, Range)) and not varies(value)
-    message = f"{shown(value) if single else described(value)} is not a state of {model.title}"
-    if model.outcomes is not None:
-        message = f"{shown(value) if single else described(value)} is not a situation of {model.title}"
+    kind = "state" if model.outcomes is None else "situation"
+    message = f"{shown(value) if single else described(value)} is not a {kind} of {model.title}"
     if len(variables) > 1:
         return MclError(
             message, f"its states have the form ({', '.join(variable.name or '_' for variable in variables)})"
         )
     close = did_you_mean(value, model) if isinstance(value, str) else None
     return MclError(message, close or f"its states are {values_text(variables[0].values)}")
-
-
-def values_text(values: Value) -> str:
-    if isinstance(values, range) and values.step == 1 and len(values) > 2:
-        return f"{values[0]}..{values[-1]}"
-    return listing(map(shown, values))

@@ -10,6 +10,7 @@ from mcl.evaluator.outcomes import plain
 from mcl.evaluator.scope import MISSING
 from mcl.evaluator.values import NUMBERS, Range, Set, Value, described, items_of
 from mcl.numerics.context import limits
+from mcl.numerics.labels import label_of
 from mcl.syntax import tree
 
 
@@ -84,4 +85,5 @@ def _listed(parts: list[Value]) -> States:
             raise MclError(f"a state is a name or a number, not {described(value)}")
     if not values:
         raise MclError("this is empty, so it gives no states")
-    return States.of(values)
+    # As a pattern, the truth `true` would fit every state.
+    return States.of([label_of(value) if type(value) is bool else value for value in values])

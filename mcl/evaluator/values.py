@@ -21,6 +21,7 @@ Value: TypeAlias = Any
 Exact: TypeAlias = int | Fraction
 Number: TypeAlias = int | Fraction | Decimal
 NUMBERS = (int, Fraction, Decimal)
+TRUTHS = {"true": True, "false": False}  # as states these are names, which still count as truths
 
 
 class Range:
@@ -29,12 +30,6 @@ class Range:
     def __init__(self, first: Exact, last: Exact, step: Exact) -> None:
         self.first, self.step = first, step
         self.count = max(0, (last - first) // step + 1)
-
-    def __contains__(self, value: Value) -> bool:
-        if not isinstance(value, NUMBERS) or (isinstance(value, Decimal) and not value.is_finite()):
-            return False
-        position = (Fraction(value) - self.first) / self.step
-        return position.denominator == 1 and 0 <= position < self.count
 
     def sequence(self) -> Sequence[Exact]:
         """A range of integers costs nothing, however long."""
@@ -114,6 +109,5 @@ def described(value: Value) -> str:
         case Result():
             return "a result with several values" if value.axes else "a result"
     kinds = {"dict": "a map", "ndarray": "a matrix", "Evidence": "evidence", "Rationals": "a number", "Table": "a name"}
-    return kinds.get(
-        type(value).__name__, "a matrix" if hasattr(value, "tocsr") else f"a {type(value).__name__.lower()}"
-    )
+    kind = type(value).__name__
+    return "a matrix" if hasattr(value, "tocsr") else kinds.get(kind, f"a {kind.lower()}")

@@ -1,16 +1,17 @@
 """The declarations made so far, and the carrying out of statements against them. `Session` is its public face."""
 
+import re
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from types import TracebackType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 from mcl.errors import LimitError, MclError, Span
 from mcl.evaluator.frames import Frame
 from mcl.evaluator.options import text_of
-from mcl.evaluator.scope import Binding, Env, Scope
+from mcl.evaluator.scope import Binding, Env, Kind, Scope
 from mcl.evaluator.statements import declare, perform
 from mcl.evaluator.values import Value
 from mcl.numerics.context import CURRENT, Context
@@ -22,12 +23,23 @@ _SHORT_SCRIPT = 2000  # characters; a host asks the same short queries again and
 _TREES_KEPT = 256
 
 
+class Given(NamedTuple):
+    """A value from the host program, with what it takes to write it down again."""
+
+    name: str
+    value: Value
+    place: tuple[int, int]  # how many declarations, and how many other values, came before it
+    sources: "tuple[Given, ...]" = ()  # those that a result was computed from
+
+
 class Declared(NamedTuple):
     """A declaration that was carried out, with what it takes to write it down again."""
 
     statement: tree.Statement
     folder: Path | None
-    host_values: dict[str, Value]
+    given: tuple[Given, ...]  # the host's values that it names
+    overrides: dict[str, Value]  # those that it read
+    seeds: dict[tree.Query, int]  # those chosen for it
 
 
 class Script(NamedTuple):
@@ -75,7 +87,8 @@ class Workspace:
         self.lock = threading.RLock()
         self.bindings: dict[str, Binding] = {}
         self.models: tuple[Binding, ...] = ()  # oldest first
-        self.host_values: dict[str, Value] = {}
+        self.host_values: dict[str, Given] = {}
+        self._given_count = 0
         self.declared: list[Declared] = []
         self._trees: dict[tuple[str, str], tuple[tree.Statement, ...]] = {}
 
@@ -131,16 +144,33 @@ class Workspace:
                 binding = declare(statement, env)
             finally:
                 script.used.update(name for name in script.overrides if name in env.reads)
-            given = {name: value for name, value in self.host_values.items() if name in env.reads}
-            given |= {
+            given = self._given(node.text for node in tree.descendants(statement) if _is_use(node, statement))
+            read = {
                 name: value for name, value in script.overrides.items() if name in env.reads or name == binding.name
             }
             self.bind(binding)
-            self.declared.append(Declared(statement, script.folder, given))
+            self.declared.append(Declared(statement, script.folder, given, read, binding.seeds()))
         return None
+
+    def give(self, name: str, kind: Kind, value: Value) -> None:
+        """Bind a value from the host program."""
+        with self.lock:
+            sources = self._given(re.findall(r"\w+", value.query)) if isinstance(value, Result) else ()
+            self.bind(Binding(name, kind, lambda _: value, Env(Scope({}, (), None), {})))
+            self._given_count += 1
+            kept = Result("plain", None, query=value.query, seed=value.seed) if isinstance(value, Result) else value
+            self.host_values[name] = Given(name, kept, (len(self.declared), self._given_count), sources)
+
+    def _given(self, names: Iterable[str]) -> tuple[Given, ...]:
+        known = self.host_values
+        return tuple(known[name] for name in set(names) if name in known) if known else ()
 
     def bind(self, binding: Binding) -> None:
         self.host_values.pop(binding.name, None)
         self.bindings[binding.name] = binding
         others = tuple(model for model in self.models if model.name != binding.name)
         self.models = (*others, binding) if binding.kind in ("chain", "network") else others
+
+
+def _is_use(node: tree.Syntax, statement: tree.Statement) -> TypeGuard[tree.Name]:
+    return isinstance(node, tree.Name) and node is not getattr(statement, "name", None)

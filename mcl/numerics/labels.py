@@ -22,7 +22,8 @@ def label_of(value: Any) -> str:
         case tuple():
             return f"({', '.join(map(label_of, value))})"
         case Decimal():
-            return label_of(float(value))
+            beyond_a_double = value.is_finite() and value and abs(value.adjusted()) > 307
+            return f"{value:.15e}" if beyond_a_double else label_of(float(value))
         case np.generic():
             return label_of(value.item())
         case float():

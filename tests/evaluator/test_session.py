@@ -180,3 +180,47 @@ def test_a_small_script_imports_nothing_heavy():
     printed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
     assert "0.333" in printed
     assert not {"numba", "scipy", "sympy", "flint", "rich", "matplotlib", "prompt_toolkit"} & set(printed.split())
+
+
+COIN = "chain c { states a, b; start a; a -> a: 0.3, b: rest; b -> a }"
+
+
+@pytest.mark.parametrize(
+    "entries",
+    [
+        ["1 + 1", "ans * 2", "ans + 1", "let keep = ans"],
+        ["let p = 1", "p + 1", "let p = 5", "let keep = ans"],
+        ["3", "let f(k) = k * ans", "4", "let keep = f(ans)"],
+        [COIN, "prob a -> b in 1", COIN.replace("0.3", "0.9"), "let keep = ans"],
+        [COIN, "2 * (time a -> b sample n=100)", "let keep = ans"],
+        [COIN, "simulate c steps=40", "let keep = ans"],
+        [COIN, "let keep = (time a -> b sample n=100) + 1000 * (time b -> b antithetic n=100)"],
+    ],
+)
+def test_a_saved_script_gives_the_same_values(entries):
+    session = mcl.Session()
+    for entry in entries:
+        for result in session.run(entry):
+            session["ans"] = result
+    assert mcl.run(session.script() + "keep")[0].to_dict() == session.eval("keep").to_dict()
+
+
+@pytest.mark.parametrize(
+    ("query", "words"), [("prob 0 -> {x > 5}", "holds no state"), ("prob 0 -> 0..1", "whole numbers only")]
+)
+def test_a_set_that_is_likely_a_slip_gets_a_note(query, words):
+    notes = []
+    mcl.run(f"chain c {{ states x in 0..1 by 0.5; x -> 0.5 }}; {query}", on_note=lambda text, _: notes.append(text))
+    assert len(notes) == 1
+    assert words in notes[0]
+
+
+def test_a_deviation_beyond_a_double_is_left_out():
+    (result,) = mcl.run("chain q { states 0, 1; 0 -> 0; 1 -> 0: 1e-320, 1: rest }; time 1 -> 0")
+    assert np.isnan(result.sd)
+    assert "e+320" in result.remarks[0]
+
+
+def test_an_infinite_error_stays_infinite_through_arithmetic():
+    result = mcl.Session().eval("1 / r + 1", r=mcl.Result("numbers", 2.0, stderr=np.inf))
+    assert (result.value, result.stderr) == (1.5, np.inf)

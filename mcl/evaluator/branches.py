@@ -1,0 +1,119 @@
+"""One branch of a rule, in many situations at once: its probabilities and its targets."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+import numpy as np
+
+from mcl.chains.states import States
+from mcl.errors import MclError, did_you_mean, listing
+from mcl.evaluator import scalars
+from mcl.evaluator.expressions import changes, evaluate, placed
+from mcl.evaluator.frames import CODE, Frame, combined, encode, indices_of, positions_in
+from mcl.evaluator.operators import compare
+from mcl.evaluator.outcomes import plain
+from mcl.evaluator.slips import axis_named, values_text
+from mcl.evaluator.values import NUMBERS, Value, described, shown
+from mcl.evaluator.vectors import as_rationals, item, varies
+from mcl.syntax import tree
+from mcl.syntax.mistakes import find_decimal_comma
+
+# The index of an entry of a whole row, or None for the branch's target; its probability; and where that is written.
+Share = tuple[int | None, Value, tree.Expression]
+_ONE_AND_ROUNDING = 1 + Fraction(1, 10**12)  # of a probability that came from a result
+
+
+def row_in(target: tree.Expression, frame: Frame) -> list[Value] | None:
+    """The list of probabilities that stands in place of a target, if one does."""
+    assert frame.model
+    # The usual targets would be costly to evaluate twice.
+    match target:
+        case tree.Update() | tree.Number() | tree.Collection(bracket="("):
+            return None
+        case tree.Name() if target.text in frame.model:
+            return None
+    row = plain(evaluate(target, frame))
+    return row if isinstance(row, list) else None
+
+
+def shares_of_row(row: list[Value], branch: tree.Branch, frame: Frame, outcomes: States) -> Iterator[Share]:
+    assert frame.model
+    if len(row) != len(outcomes):
+        message = f"this row has {len(row)} entries, but {frame.model.title} has {len(outcomes)} states"
+        raise find_decimal_comma(branch.span) or MclError(message, f"they are {listing(outcomes)}", branch.span)
+    written = branch.target.items if isinstance(branch.target, tree.Collection) else [branch.target] * len(row)
+    return zip(range(len(row)), map(plain, row), written, strict=True)
+
+
+def is_positive(probability: Value, syntax: tree.Expression, frame: Frame) -> Value:
+    """Where a probability is above 0, once it is known to lie between 0 and 1."""
+    if type(probability) in (int, Fraction) and 0 <= probability.numerator <= probability.denominator:
+        return probability.numerator > 0
+    try:
+        if not varies(probability) and not isinstance(probability, NUMBERS):
+            raise MclError(f"a probability is a number, but this is {described(probability)}")
+        most = _ONE_AND_ROUNDING if as_rationals(probability) is None else 1
+        wrong = compare("<", probability, 0) | compare(">", probability, most)
+    except MclError as fault:
+        raise placed(fault, syntax, frame) from None
+    if wrong is not False and np.any(wrong):
+        row = int(np.argmax(wrong))
+        raise _not_a_probability(item(probability, row), frame.describe(row), syntax)
+    return compare(">", probability, 0)
+
+
+def _not_a_probability(value: Value, where: str, syntax: tree.Expression) -> MclError:
+    if isinstance(syntax, tree.Word):
+        others = f"the other probabilities total {shown(scalars.subtract(1, value))}"
+        return MclError(f"rest would be {shown(value)} {where}".rstrip(), others, syntax.span)
+    message = f"the probability {where}".rstrip() + f" is {shown(value)}, which is not between 0 and 1"
+    may_be_percent = isinstance(syntax, tree.Number) and value <= 100
+    return MclError(message, f"for a percentage, write {shown(value)}%" if may_be_percent else None, syntax.span)
+
+
+def target_codes(target: tree.Expression, frame: Frame, outcomes: States) -> Value:
+    """The code of each row's outcome; -1 where it is outside the product of the variables."""
+    moves = _moves(tree.ungrouped(target), frame)
+    if moves is None:
+        return encode(plain(evaluate(target, frame)), outcomes)
+    steps = [
+        (axis, frame.position(axis), positions_in(outcomes.variables[axis], plain(evaluate(to, frame))))
+        for axis, to in moves
+    ]
+    return combined(outcomes, frame.local(CODE), steps)
+
+
+def target_indices(target: tree.Expression, frame: Frame, outcomes: States) -> Value:
+    """The index of each row's outcome, which must be one of the states."""
+    indices = indices_of(target_codes(target, frame, outcomes), outcomes)
+    if (indices if isinstance(indices, int) else indices.min()) < 0:
+        raise _outside(target, int(np.argmin(indices)), frame, outcomes)
+    return indices
+
+
+def _moves(target: tree.Expression, frame: Frame) -> list[tuple[int, tree.Expression]] | None:
+    """The variables of a chain that a target changes, so that the others need not be read at all."""
+    assert frame.model
+    if frame.model.outcomes is not None:
+        return None
+    if isinstance(target, tree.Update):
+        return changes(target, frame)
+    count = len(frame.model.states.variables)
+    if isinstance(target, tree.Collection) and target.bracket == "(" and len(target.items) == count:
+        return [(axis, part) for axis, part in enumerate(target.items) if axis_named(part, frame) != axis]
+    return None
+
+
+def _outside(target: tree.Expression, row: int, frame: Frame, outcomes: States) -> MclError:
+    assert frame.model
+    state, where, variables = item(plain(evaluate(target, frame)), row), frame.describe(row), outcomes.variables
+    text = shown(state) if isinstance(state, (*NUMBERS, str, tuple)) else described(state)
+    message = f"the target is {text}, which is not a state of {frame.model.title}"
+    if isinstance(state, str) or frame.model.outcomes is not None:
+        way_out = did_you_mean(shown(state), outcomes) or f"its states are {values_text(variables[0].values)}"
+    elif len(variables) > 1 and not (isinstance(state, tuple) and len(state) == len(variables)):
+        form = ", ".join(variable.name or "_" for variable in variables)
+        way_out = f"write all of ({form}), or ({variables[0].name} = …) to change one"
+    else:
+        way_out = 'guard the branch with "when", clip it with min or max, or make that state absorbing'
+    return MclError(f"{where}, {message}" if where else message, way_out, target.span)
