@@ -100,6 +100,11 @@ class Result:
         kind = "numbers" if self.kind == "distribution" and self.axes[0].role == "target" else self.kind
         return replace(self, kind=kind, axes=self.axes[1:], **picked)
 
+    def copy(self) -> "Result":
+        """A result that can be changed without changing this one."""
+        fields = {name: _copied(getattr(self, name)) for name in ("value", *SHAPED_FIELDS, "parts")}
+        return replace(self, **fields)
+
     def __getitem__(self, label: Any) -> Any:
         """A number by its label; a smaller Result where axes remain."""
         if not self.axes:
@@ -138,6 +143,14 @@ class Result:
 
     def __repr__(self) -> str:
         return f"<Result of {self.query or self.kind}: {self.value!r}>"
+
+
+def _copied(field: Any) -> Any:
+    if isinstance(field, dict):
+        return {key: _copied(part) for key, part in field.items()}
+    if isinstance(field, list):
+        return list(map(_copied, field))
+    return field.copy() if isinstance(field, np.ndarray | Result) else field
 
 
 def _nest(items: Any, labels: tuple[tuple[str, ...], ...]) -> Any:

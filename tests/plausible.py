@@ -32,7 +32,8 @@ FORMS = {
     "FROM": "STATE; STATE; SET; *; uniform; stationary; {(0, 0, lo): p, (1, 1, hi): 1 - p}",
     "GOAL": "SET; SET; SET; *",
     "STEPS": "0; 1; 3; 0..2; [4, 1]",
-    "HOW": " ; ; ; ; ; ; exact; sample n=20 seed=1; antithetic n=20 seed=1; with p = 1/4; with p in [0, 1]; with K in 2..3",
+    "HOW": """ ; ; ; ; ; ; exact; sample n=20 seed=1; antithetic n=20 seed=1; with p = 1/4; with p in [0, 1];
+        with K in 2..3""",
     "ASK": """prob FROM -> GOAL in STEPS; prob FROM -> GOAL; prob FROM -> SET within STEPS avoiding SET;
         prob -> GOAL first at STEPS; time FROM -> SET; time FROM -> SET given reached; absorb c from FROM;
         expect NUM from FROM in STEPS; expect cost during 0..3; expect NUM until SET; expect cost discount_rate=5%;

@@ -84,9 +84,6 @@ def _largest(numbers: Numbers, count: int) -> Any:
     """The columns with the largest entries, largest first; equal ones stay in their order."""
     sizes = numbers.log() if isinstance(numbers, Wide) else as_floats(numbers)
     sizes = -np.where(np.isnan(sizes), -np.inf, sizes).max(axis=0)
-    near = (
-        np.flatnonzero(sizes <= np.partition(sizes, count - 1)[count - 1])
-        if count < len(sizes)
-        else np.arange(len(sizes))
-    )
+    cutoff = np.partition(sizes, count - 1)[count - 1] if count < len(sizes) else np.inf
+    near = np.flatnonzero(sizes <= cutoff)
     return near[np.argsort(sizes[near], kind="stable")][:count]

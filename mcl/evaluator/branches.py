@@ -13,8 +13,8 @@ from mcl.evaluator.frames import CODE, Frame, combined, encode, indices_of, posi
 from mcl.evaluator.operators import compare
 from mcl.evaluator.outcomes import plain
 from mcl.evaluator.slips import axis_named, values_text
-from mcl.evaluator.values import NUMBERS, Value, described, shown
-from mcl.evaluator.vectors import as_rationals, item, varies
+from mcl.evaluator.values import NUMBERS, Range, Set, Value, described, shown
+from mcl.evaluator.vectors import Table, as_rationals, item, tabulated, varies, vector_of
 from mcl.syntax import tree
 from mcl.syntax.mistakes import find_decimal_comma
 
@@ -27,13 +27,22 @@ def row_in(target: tree.Expression, frame: Frame) -> list[Value] | None:
     """The list of probabilities that stands in place of a target, if one does."""
     assert frame.model
     # The usual targets would be costly to evaluate twice.
-    match target:
+    match tree.ungrouped(target):
         case tree.Update() | tree.Number() | tree.Collection(bracket="("):
             return None
-        case tree.Name() if target.text in frame.model:
+        case tree.Name(text=name) if name in frame.model:
             return None
     row = plain(evaluate(target, frame))
+    if type(row) is Table and isinstance(item(row, 0), list):
+        return _columns(tabulated(row), target)
     return row if isinstance(row, list) else None
+
+
+def _columns(rows: Table, target: tree.Expression) -> list[Value]:
+    """A row that differs between situations, as in `x -> table[x]`, turned into one list of vectors."""
+    if not all(isinstance(row, list) and len(row) == len(rows.values[0]) for row in rows.values):
+        raise MclError("these rows of probabilities are not all lists of one length", span=target.span)
+    return [vector_of(list(map(plain, column)), rows.codes) for column in zip(*rows.values, strict=True)]
 
 
 def shares_of_row(row: list[Value], branch: tree.Branch, frame: Frame, outcomes: States) -> Iterator[Share]:
@@ -41,7 +50,8 @@ def shares_of_row(row: list[Value], branch: tree.Branch, frame: Frame, outcomes:
     if len(row) != len(outcomes):
         message = f"this row has {len(row)} entries, but {frame.model.title} has {len(outcomes)} states"
         raise find_decimal_comma(branch.span) or MclError(message, f"they are {listing(outcomes)}", branch.span)
-    written = branch.target.items if isinstance(branch.target, tree.Collection) else [branch.target] * len(row)
+    target = tree.ungrouped(branch.target)
+    written = target.items if isinstance(target, tree.Collection) else [target] * len(row)
     return zip(range(len(row)), map(plain, row), written, strict=True)
 
 
@@ -109,7 +119,9 @@ def _outside(target: tree.Expression, row: int, frame: Frame, outcomes: States) 
     state, where, variables = item(plain(evaluate(target, frame)), row), frame.describe(row), outcomes.variables
     text = shown(state) if isinstance(state, (*NUMBERS, str, tuple)) else described(state)
     message = f"the target is {text}, which is not a state of {frame.model.title}"
-    if isinstance(state, str) or frame.model.outcomes is not None:
+    if isinstance(state, list | dict | Set | Range):
+        way_out = 'write "TARGET: PROBABILITY" for each target, or one list of probabilities alone'
+    elif isinstance(state, str) or frame.model.outcomes is not None:
         way_out = did_you_mean(shown(state), outcomes) or f"its states are {values_text(variables[0].values)}"
     elif len(variables) > 1 and not (isinstance(state, tuple) and len(state) == len(variables)):
         form = ", ".join(variable.name or "_" for variable in variables)

@@ -49,11 +49,8 @@ class ChainAsking(Asking):
         """The start given, or the chain's own. A set of several states asks for one answer each, unless `single`."""
         syntax = self.syntax("from")
         if syntax is None and not self.has_start():
-            example = (
-                f"{self.owner} {self.chain.states[0]} -> …"
-                if "->" in self.query.span.text
-                else f"from {self.chain.states[0]}"
-            )
+            state = self.declared.states[0]
+            example = f"{self.owner} {state} -> …" if "->" in self.query.span.text else f"from {state}"
             raise MclError(f"{self.title} has no start, and this query gives none", f'write one, as in "{example}"')
         if is_start_word(syntax, "stationary", self.whole) if syntax else self.names.starts_stationary:
             return stationary_start(self.chain)
@@ -67,11 +64,11 @@ class ChainAsking(Asking):
         states = np.flatnonzero(members(syntax, self.whole))
         if len(states) == 1 and not isinstance(syntax, tree.Word):
             return Start(states, as_numbers(1, 1, self.exact))
-        if single or not len(states):
-            message = (
-                f"{self.owner} needs one start, not a set" if len(states) else "this set holds no state to start from"
-            )
-            raise MclError(message, "give a state or a distribution", syntax.span)
+        way_out = "give a state or a distribution"
+        if not len(states):
+            raise MclError("this set holds no state to start from", way_out, syntax.span)
+        if single:
+            raise MclError(f"{self.owner} needs one start, not a set", way_out, syntax.span)
         self.axes["start"] = Axis("start", "from", self._labels(states))
         return Start(states)
 
@@ -173,10 +170,8 @@ class ChainAsking(Asking):
         answer, axis = Answer(answer.numbers[states]), Axis("target", "state", self._labels(states))
         if self._groups:
             used, groups = renumbered(self._groups[0][states])
-            answer, axis = (
-                _grouped(answer, groups, len(used)),
-                self._groups[1]._replace(labels=Picked(self._groups[1].labels, used)),
-            )
+            answer, axis = _grouped(answer, groups, len(used)), self._groups[1]
+            axis = axis._replace(labels=Picked(axis.labels, used))
         return self.result(answer, [axis], "distribution")
 
     def note_return(self, start: Start, target: Bools | None) -> None:

@@ -118,9 +118,10 @@ def build_chain(syntax: tree.Chain, env: Env) -> Chain:
             names.start = _start_as_written(draft.start if draft else None, names.states)
         elif names.start is None and not names.starts_stationary:
             names.start = _declared_start(block.start, whole)
-        chain.start = (
-            stationary_start(chain) if names.starts_stationary else names.start and names.start.as_start(whole, False)
-        )
+        if names.starts_stationary:
+            chain.start = stationary_start(chain)
+        elif names.start:
+            chain.start = names.start.as_start(whole, False)
     except MclError as fault:
         raise fault.at((block.start or syntax).span) from None
     chain.remember("names", lambda: names)

@@ -148,21 +148,21 @@ def _walk(block: tree.Block, undirected: bool, frame: Frame) -> Drafter:
     unweighted: dict[tuple[int, int], None] = {}
 
     def vertices_of(syntax: tree.Expression, turn: Frame) -> list[int]:
-        is_word = isinstance(syntax, tree.Name) and turn.local(syntax.text) is MISSING
-        value = syntax.text if isinstance(syntax, tree.Name) and is_word else plain(name_or_value(syntax, turn))
+        if isinstance(syntax, tree.Name) and turn.local(syntax.text) is MISSING:
+            value = syntax.text
+        else:
+            value = plain(name_or_value(syntax, turn))
         found = []
         for vertex in items_of(value) if isinstance(value, Range | Set | list) else [value]:
             if not isinstance(vertex, (*NUMBERS, str, tuple)):
                 raise MclError(f"a vertex is a name or a number, not {described(vertex)}", span=syntax.span)
-            index = (
-                declared.find(vertex) if declared else vertices.setdefault(label_of(vertex), (len(vertices), vertex))[0]
-            )
-            if index is None:
-                raise MclError(
-                    f"{shown(vertex)} is not among the states",
-                    did_you_mean(label_of(vertex), declared or ()),
-                    syntax.span,
-                )
+            if declared is None:
+                index, _ = vertices.setdefault(label_of(vertex), (len(vertices), vertex))
+            elif (known := declared.find(vertex)) is None:
+                close = did_you_mean(label_of(vertex), declared)
+                raise MclError(f"{shown(vertex)} is not among the states", close, syntax.span)
+            else:
+                index = known
             found.append(index)
         return found
 

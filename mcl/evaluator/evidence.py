@@ -49,10 +49,8 @@ class Evidence:
 def _text(claim: Claim) -> str:
     if claim.span:
         return claim.span.text
-    states = (
-        claim.states[0].text if len(claim.states) == 1 else f"{{{', '.join(state.text for state in claim.states)}}}"
-    )
-    return f"{claim.node.text}{claim.relation}{states}"
+    states = ", ".join(state.text for state in claim.states)
+    return claim.node.text + claim.relation + (states if len(claim.states) == 1 else "{" + states + "}")
 
 
 def mention(syntax: tree.Expression, frame: Frame) -> Mention:
@@ -81,11 +79,8 @@ def claims_of(findings: Sequence[tree.Finding], frame: Frame) -> list[Claim]:
             continue
         node, value, weights = mention(finding.subject, frame), finding.value, None
         if finding.relation != "~":
-            is_set = isinstance(value, tree.Collection) and value.bracket == "{"
-            states = tuple(
-                mention(part, frame)
-                for part in (value.items if isinstance(value, tree.Collection) and is_set else (value,))
-            )
+            listed = value.items if isinstance(value, tree.Collection) and value.bracket == "{" else (value,)
+            states = tuple(mention(part, frame) for part in listed)
         elif isinstance(value, tree.Map):
             states = tuple(mention(key, frame) for key in value.keys)
             weights = tuple(plain(evaluate(part, frame)) for part in value.values)

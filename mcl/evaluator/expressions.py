@@ -153,7 +153,7 @@ def undefined(name: tree.Name, frame: Frame) -> MclError:
         usage = (FUNCTIONS.get(text) or QUERIES.get(text) or STATEMENTS[text]).usage
         return MclError(f"{text} is not a value", f"it is used as: {usage}", name.span)
     if text == "rest":
-        way_out = 'write it after a colon, as in "rain -> sun: rest"'
+        way_out = 'write it after a colon, as in "rain -> sun: rest", and not in a list, a map or a call'
         return MclError('"rest" stands only for a probability in a rule', way_out, name.span)
     if text == "else":
         return MclError('"else" stands only alone, on the left of a rule', 'put any "when" after a branch', name.span)

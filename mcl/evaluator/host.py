@@ -53,6 +53,8 @@ def from_host(value: Any) -> Value:
 
 def to_host(value: Value) -> Any:
     match value:
+        case Result():
+            return value.copy()
         case Fraction() | Decimal():
             return float(value)
         case list() | Range() | Set():

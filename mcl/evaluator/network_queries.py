@@ -19,8 +19,8 @@ from mcl.numerics.wide import Wide
 from mcl.results import SHAPED_FIELDS, Axis, Result
 from mcl.syntax import tree
 
-# What a network too wide to compute gets instead.
-_FALLBACK_DRAWS = 1_000_000
+# A network too wide to compute is sampled instead: fewer times, the more nodes each draw has.
+_FEWEST_DRAWS, _MOST_DRAWS, _NODE_DRAWS = 10_000, 1_000_000, 10**9
 _DEFAULT_CASES = 1000
 
 
@@ -66,7 +66,8 @@ class NetworkAsking(Asking):
                 if self.exact:
                     raise
             self.method = "antithetic"
-            self.sampling = Sampling("antithetic", self.choose_seed(), _FALLBACK_DRAWS)
+            draws = max(_FEWEST_DRAWS, min(_MOST_DRAWS, _NODE_DRAWS // len(self.network)))
+            self.sampling = Sampling("antithetic", self.choose_seed(), draws)
             self.remarks.append(f"{self.title} is too wide to compute within the limits, so it was sampled")
         from mcl.networks.sampling import queries
 

@@ -20,6 +20,7 @@ from mcl.results import SHAPED_FIELDS, Axis, Kind, Result
 NUMERIC = ("numbers", "distribution")
 # From here on a whole number is shown in full, and not to a few digits.
 _LONG_INTEGER = 100_000
+_DOUBLE_BITS, _DOUBLE_DIGITS = 1020, 307  # the range of a double's exponent, in base 2 and in base 10
 
 
 def result_of(answer: Answer, axes: Sequence[Axis] = (), kind: Kind = "numbers", **beside: Numbers) -> Result:
@@ -190,20 +191,26 @@ def as_result(value: Value) -> Result:
         return result_of(Answer(as_numbers(value, 1, exact=in_full)))
     if isinstance(value, dict) and value:
         return stacked(Axis("key", "", tuple(map(label_of, value))), [as_result(part) for part in value.values()])
-    if isinstance(value, list) and value and _needs_fields(value):
+    value = items_of(value) if isinstance(value, Set) else value
+    if isinstance(value, list) and value and (all(isinstance(part, Result) for part in value) or _needs_fields(value)):
         return stacked(Axis("key", "", tuple(map(str, range(len(value))))), [as_result(part) for part in value])
     return Result("plain", to_python(value))
 
 
-def _needs_fields(items: list[Value]) -> bool:
-    """Whether a list holds results, or numbers with an error or a size that a plain list of doubles would lose."""
-
-    def would_lose(item: Value) -> bool:
-        if isinstance(item, Result):
-            return item.stderr is not None or (not item.axes and item.kind in NUMERIC and would_lose(plain(item)))
-        return isinstance(item, NUMBERS) and bool(item) and abs(scalars.inexact(item).adjusted()) > 307
-
-    return all(isinstance(item, Result) for item in items) or any(map(would_lose, items))
+def _needs_fields(value: Value) -> bool:
+    """Whether a value holds an error, or a size beyond a double, that a plain list would lose."""
+    match value:
+        case Result(axes=(), kind="numbers", stderr=None):
+            return _needs_fields(plain(value))
+        case Result():
+            return value.stderr is not None or value.log is not None
+        case list() | dict():
+            return any(map(_needs_fields, value.values() if isinstance(value, dict) else value))
+        case int() | Fraction():
+            return abs(value.numerator.bit_length() - value.denominator.bit_length()) > _DOUBLE_BITS
+        case Decimal():
+            return bool(value) and abs(value.adjusted()) > _DOUBLE_DIGITS
+    return False
 
 
 def to_python(value: Value) -> Any:

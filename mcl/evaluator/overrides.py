@@ -69,8 +69,10 @@ def overridden(syntax: tree.Overridden, frame: Frame) -> Value:
 
 
 def unused(name: str, used: Iterable[str], env: Env) -> MclError:
-    constants = sorted(other for other in used if other in env.scope.names and env.scope.names[other].kind == "value")
-    way_out = did_you_mean(name, constants) or (f"the constants are {', '.join(constants[:12])}" if constants else None)
+    declared = env.scope.names
+    constants = sorted(other for other in {*used} - {name} if other in declared and declared[other].kind == "value")
+    listed = f"the {'other ' * (name in declared)}constants are {', '.join(constants[:12])}" if constants else None
+    way_out = did_you_mean(name, constants) or listed
     return MclError(f"nothing here uses {name}, so setting it changes nothing", way_out)
 
 

@@ -23,15 +23,14 @@ def answer(query: tree.Query, frame: Frame) -> Result:
     kind = named.kind if named else _kind(query, env)
     candidates = [model for model in env.scope.models if model.kind == kind]
     if not candidates:
-        way_out = (
-            "declare one first"
-            if not env.scope.models
-            else f"{env.scope.models[-1].name} is a {env.scope.models[-1].kind}"
-        )
+        latest = env.scope.models[-1] if env.scope.models else None
+        way_out = f"{latest.name} is a {latest.kind}" if latest else "declare one first"
         raise MclError(f"there is no {kind} to ask", way_out, query.span)
     tests = _mentions(query, kind, frame) if len(candidates) > 1 and not named else []
-    having = (model for model in reversed(candidates) if any(test(model) for test in tests))
-    model = named or (env.pinned((query, "model"), lambda: next(having, candidates[-1])) if tests else candidates[-1])
+    model = named or candidates[-1]
+    if tests:
+        having = (other for other in reversed(candidates) if any(test(other) for test in tests))
+        model = env.pinned((query, "model"), lambda: next(having, candidates[-1]))
     try:
         # Each engine is imported only if a script asks it something.
         if kind == "chain":
@@ -79,7 +78,9 @@ def _kind(query: tree.Query, env: Env) -> str:
     words = {clause.word for clause in query.clauses}
     if words - set(entry.network):
         return "chain"
-    return "network" if words - set(entry.chain) else env.scope.models[-1].kind if env.scope.models else "chain"
+    if words - set(entry.chain):
+        return "network"
+    return env.scope.models[-1].kind if env.scope.models else "chain"
 
 
 def _mentions(query: tree.Query, kind: str, frame: Frame) -> Sequence[Callable[[Binding], bool]]:

@@ -30,6 +30,7 @@ def matches(subject: Value, pattern: tree.Expression, frame: Frame, strict: bool
             return True
         case tree.Name() if label := expressions.label_named(pattern, frame):
             if subject is None or label.state is MISSING:
+                _require_whole_state(subject, pattern, frame)
                 return label.holds(subject, frame)
         case tree.Unary(operator="not"):
             return negation(_member(subject, pattern.operand, frame, strict))
@@ -53,6 +54,15 @@ def matches(subject: Value, pattern: tree.Expression, frame: Frame, strict: bool
         return value if is_truth(value) else _state_in(value, pattern, frame, strict)
     is_condition = is_truth(value) and model and not isinstance(pattern, tree.Name)  # as in `(x > 0, _)`
     return value if is_condition else contains(value, subject)
+
+
+def _require_whole_state(subject: Value, label: tree.Expression, frame: Frame) -> None:
+    """A label holds whole states, so one variable of several is never in it."""
+    assert frame.model
+    count = len(frame.model.states.variables)
+    if subject is not None and count > 1 and not (isinstance(subject, tuple) and len(subject) == count):
+        message = f"{label.span.text} is a set of whole states, each with {count} variables"
+        raise MclError(message, f"to test the current state, write {label.span.text} alone", label.span)
 
 
 def _variable_matches(axis: int, pattern: tree.Expression, frame: Frame, strict: bool) -> Value:

@@ -125,16 +125,14 @@ def perform(command: tree.Command, env: Env) -> Result | None:
     if command.verb == "assert":
         _require(command, frame)
         return None
-    log = Options(command.options, ("log=",), "plot", frame).text("log=") or "" if command.options else ""
-    if log not in ("", "x", "y", "xy", "yx"):
-        raise MclError(f"log= names the axes x, y or xy, not {log}", span=command.options[0].span)
+    log = _log_axes(command, frame) if command.options else ""
     path = env.path(text_of(command.file, frame)) if command.file else None
     result = _shown(command.value, frame)
     result.line, result.query = command.span.line, command.value.span.text
     if command.verb == "plot":
         from mcl.display import plots
 
-        plots.check_plottable(plot := Plot(result, "".join(sorted(log))))
+        plots.check_plottable(plot := Plot(result, log))
         if path is None:
             return Result("plot", plot, line=result.line, query=command.span.text, model=result.model)
         if not env.checking:
@@ -154,6 +152,13 @@ def perform(command: tree.Command, env: Env) -> Result | None:
     return None
 
 
+def _log_axes(command: tree.Command, frame: Frame) -> str:
+    axes = Options(command.options, ("log=",), "plot", frame).text("log=")
+    if axes not in ("x", "y", "xy", "yx"):
+        raise MclError(f"log= names the axes x, y or xy, not {axes}", span=command.options[0].span)
+    return "".join(sorted(axes))
+
+
 def _shown(syntax: tree.Expression, frame: Frame) -> Result:
     value: Value = evaluate(syntax, frame)
     if isinstance(syntax, tree.Query) and isinstance(value, Result):
@@ -163,7 +168,9 @@ def _shown(syntax: tree.Expression, frame: Frame) -> Result:
         return Result("model", value, model=name.text if isinstance(name, tree.Name) else "model")
     if isinstance(value, Function):
         return Result("plain", value.syntax.span.text)
-    return Result("plain", str(value)) if hasattr(value, "claims") else as_result(value)
+    if hasattr(value, "claims"):
+        return Result("plain", str(value))
+    return as_result(value).copy()  # a constant may hold the same arrays
 
 
 def _require(command: tree.Command, frame: Frame) -> None:

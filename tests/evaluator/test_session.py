@@ -224,3 +224,11 @@ def test_a_deviation_beyond_a_double_is_left_out():
 def test_an_infinite_error_stays_infinite_through_arithmetic():
     result = mcl.Session().eval("1 / r + 1", r=mcl.Result("numbers", 2.0, stderr=np.inf))
     assert (result.value, result.stderr) == (1.5, np.inf)
+
+
+def test_changing_a_result_leaves_the_constant_that_it_came_from():
+    session = mcl.Session()
+    session.run("chain c = [[0.5, 0.5], [0.5, 0.5]]; let shares = stationary c")
+    session.eval("shares").value[:] = 0
+    session["shares"].value[:] = 0
+    assert session.eval("shares").value.tolist() == [0.5, 0.5]
