@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, wait
 from contextlib import contextmanager
 from functools import lru_cache, partial
+from itertools import count
 from typing import Any
 
 from mcl.errors import MclError
@@ -38,10 +39,10 @@ def connect(address: str, timeout: float = 10) -> Iterator[Executor]:
 
 
 class Shipment:
-    """One payload, and the jobs that use it on an executor's workers.
+    """One payload, and the jobs that use it on an executor's workers. Jobs travel without the payload.
 
-    Dask holds the payload as the result of a task, which it copies to each worker once and remakes if it is lost.
-    A plain executor cannot address a worker, so jobs go without the payload, which follows one that misses it.
+    Dask's workers are each handed it once. As the result of a task it would not do: Dask drops spare copies of those.
+    A plain executor cannot address a worker, so the payload follows a job that misses it.
     """
 
     def __init__(self, executor: Executor, payload: Any) -> None:
@@ -49,27 +50,41 @@ class Shipment:
         self._key = uuid.uuid4().hex
         self._packed = pickle.dumps(payload, pickle.HIGHEST_PROTOCOL)
         self._pending: set[Future[Any]] = set()
+        self._attempts = count()
         self._deliveries = 0
         self._broken = False
-        client = getattr(executor, "_client", None)  # Dask's executor has no public way back to its client.
-        self._held = client.submit(bytes, self._packed, key=f"mcl-{self._key}") if client else None
-        self.workers: int = max(thread_count(), sum(client.nthreads().values()) if client else 0)
+        self._client = getattr(executor, "_client", None)  # Dask's executor has no public way back to its client.
+        self._served: dict[str, int] = {}  # Dask's workers that have the payload, and their threads
+        self._serve_new_workers()
+        self.workers = max(thread_count(), sum(self._served.values()))
 
     def launch(self, job: Job, /) -> Callable[[], Any]:
         """Start a job, and give the function that waits for its outcome."""
-        return partial(self._outcome, job, self._submit(job, self._held), self._deliveries)
+        return partial(self._outcome, job, self._submit(job, None), self._deliveries)
 
     def close(self) -> None:
         for future in self._pending:
             future.cancel()
-        self._held = None
 
-    def _submit(self, job: Job, packed: Any) -> Future[Any]:
-        try:
-            future = self._executor.submit(_on_worker, job, self._key, packed)
-        except BrokenExecutor as error:
-            future = Future()
-            future.set_exception(error)
+    def _serve_new_workers(self) -> bool:
+        """Hand the payload to the Dask workers that have not had it, and say whether there were any."""
+        if self._client is None:
+            return False
+        with _failures_reported():
+            threads = self._client.nthreads()
+            new = sorted(threads.keys() - self._served)
+            if new:
+                self._client.run(_unpack, self._key, self._packed, workers=new, on_error="ignore")
+        self._served |= threads
+        return bool(new)
+
+    def _submit(self, job: Job, packed: bytes | None) -> Future[Any]:
+        with _failures_reported():
+            try:
+                future = self._executor.submit(_on_worker, job, self._key, packed, next(self._attempts))
+            except BrokenExecutor as error:
+                future = Future()
+                future.set_exception(error)
         self._pending.add(future)
         return future
 
@@ -77,9 +92,11 @@ class Shipment:
         try:
             while not (outcome := self._result(future)):
                 # A delivery made since this job left may already have reached the worker that lacked the payload.
-                deliver = deliveries == self._deliveries
-                deliveries = self._deliveries = self._deliveries + deliver
-                future = self._submit(job, self._packed if deliver else None)
+                packed = None
+                if deliveries == self._deliveries:
+                    self._deliveries += 1
+                    packed = None if self._serve_new_workers() else self._packed
+                future, deliveries = self._submit(job, packed), self._deliveries
         except BrokenExecutor:
             if not self._broken:
                 note("the executor has lost a worker and stopped, so the rest is drawn in this process")
@@ -93,7 +110,22 @@ class Shipment:
         self._pending.discard(future)
         if future.cancelled():
             raise MclError("the executor cancelled the sampling", "check that the cluster is still running")
-        return future.result()
+        with _failures_reported():
+            return future.result()
+
+
+@contextmanager
+def _failures_reported() -> Iterator[None]:
+    """Another process can fail in any way, and none of them is a fault of the script."""
+    try:
+        yield
+    except (MclError, BrokenExecutor):
+        raise
+    except Exception as error:
+        raise MclError(
+            f"sampling on the executor failed: {error!r}",
+            "check that it is still running, and that its workers have this version of mcl",
+        ) from error
 
 
 @lru_cache(maxsize=4)
@@ -102,9 +134,16 @@ def _shelf(key: str) -> list[Any]:
     return []
 
 
-def _on_worker(job: Job, key: str, packed: bytes | None) -> list[Any]:
-    """The job's outcome in a list, which is empty if this worker lacks the payload."""
-    shelf = _shelf(key)
-    if not shelf and packed is not None:
+def _unpack(key: str, packed: bytes) -> None:
+    if not (shelf := _shelf(key)):
         shelf.append(pickle.loads(packed))
-    return [job(shelf[0])] if shelf else []
+
+
+def _on_worker(job: Job, key: str, packed: bytes | None, attempt: int) -> list[Any]:
+    """The job's outcome in a list, which is empty if this worker lacks the payload.
+
+    `attempt` keeps Dask from answering a repeated call with its earlier result.
+    """
+    if packed is not None:
+        _unpack(key, packed)
+    return [job(payload) for payload in _shelf(key)[:1]]

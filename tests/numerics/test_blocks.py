@@ -82,6 +82,13 @@ def test_a_dask_cluster_that_loses_a_worker(tmp_path):
     assert delivered_once(tmp_path)
 
 
+def test_an_executor_that_fails_is_reported(tmp_path):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        pass
+    with pytest.raises(MclError, match="sampling on the executor failed"):
+        outcomes(Payload(tmp_path), executor=pool)
+
+
 def test_a_scheduler_that_does_not_answer():
     pytest.importorskip("distributed")
     with socket.socket() as silent:
