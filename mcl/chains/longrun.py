@@ -7,7 +7,7 @@ from mcl.chains.chain import Chain, Start
 from mcl.chains.solve.arithmetic import choose, indicator, narrowed, over, plus, positive, times, zeros_like
 from mcl.chains.solve.products import into, leaving_chances, mixed, onward, some_rows
 from mcl.chains.solve.signed import signed
-from mcl.chains.solve.system import Solver
+from mcl.chains.solve.system import PROMISED, Solver
 from mcl.chains.structure import closed_classes
 from mcl.errors import MclError
 from mcl.numerics.answer import Answer
@@ -97,7 +97,7 @@ def _stationary(chain: Chain) -> Answer:
         anchors, renewed = np.delete(anchors, ends.of_state[jumping[0]]), chain.jump.target
     inside[anchors] = False
     rows = some_rows(chain.rows, np.sort(anchors))
-    solver = Solver(chain, inside, jumps=False)
+    solver = Solver(chain, inside, jumps=False, enough=0.49 * PROMISED)  # A share is a quotient of two results.
     visits = solver.left(plus(renewed, sum_by(rows.indices, rows.data, len(chain))))
     visits = plus(visits, indicator((ends.of_state >= 0) & ~inside, visits))
     totals = sum_by(ends.of_state[ends.members], visits[ends.members], len(ends))

@@ -81,6 +81,13 @@ def components(rows: Rows, inside: Bools) -> Classes:
     return Classes(component, closed[:count].copy())
 
 
+def component_periods(rows: Rows, component: Ints, hub: int = -1) -> Ints:
+    """A step out of `hub` takes no time. One more entry, the last, is for the states whose component is -1."""
+    found = np.zeros(int(component.max()) + 2, dtype=np.int64)
+    _cycle_divisors.unsliced(rows.size + 3 * len(rows.indices))(rows.indptr, rows.indices, component, hub, found)
+    return found
+
+
 def with_hub(chain: Chain) -> Rows:
     """The rows, with every jump passing through one more state, which takes no time."""
     if chain.jump is None:
@@ -126,9 +133,7 @@ def _periods(chain: Chain) -> Ints:
         # The hub lies in the one class that holds both a state that jumps and a state that is jumped to.
         shared = np.intersect1d(component[chain.jump.chance > 0], component[chain.jump.target > 0])
         component = np.append(component, shared[0] if len(shared) else len(closed)).astype(np.int32)
-    found = np.zeros(len(closed) + 1, dtype=np.int64)
-    _cycle_divisors.unsliced(rows.size + 3 * len(rows.indices))(rows.indptr, rows.indices, component, len(chain), found)
-    return found[:-1]
+    return component_periods(rows, component, hub=len(chain))[: len(closed)]
 
 
 @allocating_kernel

@@ -135,6 +135,19 @@ def test_a_chain_that_neither_method_can_solve_is_refused():
     assert longrun.stationary(chain).bound is None
 
 
+@pytest.mark.parametrize("period", [3, 7, 12])
+def test_a_periodic_tangle_is_iterated(period):
+    width, rng = 400, np.random.default_rng(period)
+    size, phases = width * period, (np.arange(period) + 1) % period
+    targets = [phase * width + rng.permutation(width) for _ in range(4) for phase in phases]
+    rows = Rows.from_edges(size, np.tile(np.arange(size), 4), np.concatenate(targets), np.full(4 * size, 0.25))
+    with using(Context(limits=Limits(fill=1000, operations=10**8))):
+        shares = longrun.stationary(chain := Chain(rows))
+        back = passage.passage_time(chain, Start(np.array([7])), np.arange(size) == 7, None, False).mean
+    assert np.abs(shares.numbers * size - 1).max() <= shares.bound <= 1e-8
+    assert abs(back.numbers / size - 1) <= back.bound <= 1e-8
+
+
 def test_a_hopeless_iteration_is_given_up_early():
     size, first, second = tangle(3000, 12_000)
     rare = np.arange(size) == 0

@@ -9,6 +9,7 @@ import pytest
 from mcl.chains import absorption, longrun, passage, rewards, structure
 from mcl.chains.chain import Chain, Start
 from mcl.chains.rows import Rows
+from mcl.chains.solve import system
 from mcl.errors import LimitError, MclError
 from mcl.numerics.context import Context, using
 from tests.chains.solving import assert_same, numbers
@@ -60,6 +61,18 @@ def test_ruin_beyond_a_double():
     found = time_to(chain, 2000, 0, given=True)
     assert found.mean.numbers == pytest.approx(6000, rel=1e-11)
     assert found.sd == pytest.approx(math.sqrt(24 * 2000), rel=1e-10)
+
+
+@pytest.mark.parametrize("up", [F(501, 1000), F(2, 3)])
+def test_a_line_so_long_that_roundings_add_up_says_so(up, monkeypatch):
+    def ruin():
+        return absorption.absorb(walk(3000, up, absorbing=True), at(2999)).probability
+
+    assert ruin().bound is None
+    monkeypatch.setattr(system, "PROMISED", 1e-13)
+    ratio, found = (1 - up) / up, ruin()
+    assert_same(found.numbers[0, :1], [(ratio**2999 - ratio**3000) / (1 - ratio**3000)], tolerance=found.bound)
+    assert found.bound < 1e-11
 
 
 def test_a_long_passage_with_a_small_spread():

@@ -95,6 +95,20 @@ def test_a_long_cycle_is_answered_from_the_graph():
     assert found.eigenvalues == pytest.approx(np.exp(2j * np.pi * np.array([0, 1, -1]) / 50_000), abs=1e-15)
 
 
+@pytest.mark.parametrize(("size", "top"), [(18, None), (60, 4)])
+def test_a_drift_does_not_make_eigenvalues_doubtful(size, top):
+    """Two independent counters: a queue that seldom grows, and a ring that turns one way."""
+    up, turns = 0.02, 19
+    queue = sparse.diags([1 - up, up], [-1, 1], shape=(size, size)).tolil()
+    queue[0, 0], queue[-1, -1] = 1 - up, up
+    queue_values = np.append(1, 2 * np.sqrt(up * (1 - up)) * np.cos(np.pi * np.arange(1, size) / size))
+    truth = np.outer(queue_values, ring_values(turns, 0.3, 0.7, 0)).ravel()
+    found = spectrum(Chain(sparse.kron(queue, ring(turns, 0.3, 0.7, 0))), top).eigenvalues
+    assert len(found) == (top or len(truth))
+    assert np.abs(found[:, None] - truth).min(axis=1).max() < 1e-10
+    assert np.abs(found) == pytest.approx(np.sort(np.abs(truth))[::-1][:top], abs=1e-10)
+
+
 def test_what_doubles_cannot_tell_is_refused():
     matrix = np.eye(320, k=1) / 2
     matrix[:, 0] = matrix[-1, -1] = 0.5

@@ -1,7 +1,8 @@
 """The eigenvalues of one communicating class in doubles, with an estimate of their error.
 
 A class in detailed balance is similar to the symmetric matrix sqrt(P(i, j) P(j, i)), whose eigenvalues are perfectly
-conditioned however far the shares spread. For any other, the error is the rounding times the condition number.
+conditioned however far the shares spread. For any other, the error is the rounding times the condition number,
+and where that is large the same similarity is tried.
 """
 
 from collections.abc import Callable
@@ -9,11 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcl.chains.chain import Chain
+from mcl.chains.chain import Chain, normalized
 from mcl.chains.classify import is_balanced
+from mcl.chains.longrun import stationary
 from mcl.chains.stepping.dense import dense_matrix
 from mcl.chains.transpose import transposed_rows
-from mcl.errors import MclError
+from mcl.errors import LimitError, MclError
 from mcl.numerics.arrays import Array, Floats
 from mcl.numerics.context import limits, progress
 from mcl.numerics.wide import Wide, as_floats
@@ -21,6 +23,7 @@ from mcl.numerics.wide import Wide, as_floats
 _ROUNDING = 2.0**-50
 _TOLERANCE = 1e-13  # of the iteration's residuals
 _SAME = 1e-10  # moduli that count as tied when the leading eigenvalues are cut off
+_SURE = 1e-11  # an error that is not worth a second search
 _RESTARTS = 1000
 _POWER = 31
 _FEW = 500  # states, up to which all eigenvalues are cheaper than some
@@ -36,14 +39,40 @@ class Found(NamedTuple):
 def eigenvalues(block: Chain, top: int | None) -> Found:
     """All of them, or at least the `top` of largest modulus."""
     symmetric = is_balanced(block)
+    found = _search(block, top, symmetric)
+    if not symmetric and _worst_error(found, top) > _SURE and (levelled := _levelled(block)):
+        found = min(found, _search(levelled, top, False), key=lambda each: _worst_error(each, top))
+    if found is None:
+        raise MclError(
+            f"the leading eigenvalues of a class of {len(block):,} states lie too close together to be told apart",
+            "ask for a smaller top=" if top and top > 2 else 'see how fast the chain settles with "prob … in" instead',
+        )
+    return found
+
+
+def _worst_error(found: Found | None, top: int | None) -> float:
+    return np.inf if found is None else float(found.errors[np.argsort(-np.abs(found.values))[:top]].max())
+
+
+def _levelled(block: Chain) -> Chain | None:
+    """The similar matrix P(i, j) sqrt(w(i) / w(j)), with w the shares. It lacks the ill conditioning due to a drift."""
+    if block.jump is not None:
+        return None
+    rows = block.rows
+    try:
+        roots = Wide.of(stationary(Chain(normalized(rows))).numbers).sqrt()
+    except LimitError:
+        return None
+    if np.ptp(roots.exponent) <= 1:
+        return None
+    return Chain(rows._replace(data=(roots[rows.sources()] * rows.data / roots[rows.indices]).floats()))
+
+
+def _search(block: Chain, top: int | None, symmetric: bool) -> Found | None:
     if top is not None and len(block) > max(_FEW, 10 * top):
-        if found := _leading(block, top, symmetric):
+        found = _leading(block, top, symmetric)
+        if found or len(block) > _DENSE:
             return found
-        if len(block) > _DENSE:
-            raise MclError(
-                f"the leading eigenvalues of a class of {len(block):,} states lie too close together to be told apart",
-                "ask for a smaller top=" if top > 2 else 'see how fast the chain settles with "prob … in" instead',
-            )
     what, instead = f"the whole spectrum of a class of {len(block):,} states", "ask for the largest with top=N"
     limits().check("cells", (3 if symmetric else 10) * len(block) ** 2, what, instead)
     limits().check("operations", (2 if symmetric else 30) * len(block) ** 3, what, instead)

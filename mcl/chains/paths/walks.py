@@ -73,7 +73,8 @@ class Walk(NamedTuple):
             yield Leg(ids, step + 1, trail)
             going = states != ENDED
             ids, states, step = ids[going], states[going], step + length
-            progress("sampling")
+            if spent > 2 * _BLOCK_STEPS:  # A block of the usual length is reported, with its share, when it is done.
+                progress("sampling")
 
 
 class Trial:

@@ -32,7 +32,7 @@ class Band(NamedTuple):
 def band_factor(rows: Rows, leak: Floats, inside: Bools) -> Band | None:
     """None if some step is too long, or some number leaves the range in which products are safe."""
     steps = rows.size + len(rows.indices)
-    reach = _longest_step.sized(steps)(rows.indptr, rows.indices, inside)
+    reach = _reach(rows, inside)
     if reach > WIDEST or rows.size * (2 * reach + 1) > limits().fill:
         return None
     values, exits = np.zeros(rows.size * (2 * reach + 1)), np.empty(rows.size)
@@ -40,6 +40,14 @@ def band_factor(rows: Rows, leak: Floats, inside: Bools) -> Band | None:
     with np.errstate(all="ignore"):
         safe = eliminate(rows.indptr, rows.indices, np.asarray(rows.data), leak, inside, reach, values, exits)
     return Band(values, reach) if safe else None
+
+
+def is_narrow(rows: Rows, inside: Bools) -> bool:
+    return _reach(rows, inside) <= WIDEST
+
+
+def _reach(rows: Rows, inside: Bools) -> int:
+    return _longest_step.sized(rows.size + len(rows.indices))(rows.indptr, rows.indices, inside)
 
 
 @inlined

@@ -4,7 +4,7 @@ G is Q without its diagonal, each row divided by the probability of leaving its 
 After K terms, pick any λ in [0, 1) and write the next term as λ times the one two before it, plus e. The tail is then
 geometric but for (I − G)⁻¹ e / (1 − λ). If |e| ≤ ε times the partial sum, that is at most K ε / (1 − λ) times x,
 because (I − G)⁻¹ takes the partial sum to t₀ + G t₀ + … summed from each of K places, and each such tail is below x.
-Going back two terms lets chains of period 2 converge as fast as others.
+Going back two terms lets chains of period 2 converge as fast as others. The proof holds for any other lag.
 """
 
 from functools import cached_property
@@ -83,7 +83,7 @@ class Series:
         self.stuck = isinstance(first, Wide)
         self.term = np.zeros(self.rows.size) if isinstance(first, Wide) else first
         self.total, self.count = self.term.copy(), 1
-        self.bound = np.inf
+        self.bound, self.lag = np.inf, 2  # The lag is even.
         self.misfit = np.inf  # the newest ε / (1 − λ), which falls steadily even while the bound is useless
         self._estimate = self.total
         self.spans = even_spans(self.rows.indptr)
@@ -99,14 +99,19 @@ class Series:
         with team() as each:
             while not self.stuck and self.bound > CLOSED and self.count < terms:
                 progress("iterating")
-                self._advance(each, self.term, middle)
-                previous, weight = weight, self._advance(each, middle, latest)
+                previous = weight
+                earlier: Floats | float = 0.0
+                for pair in range(self.lag // 2):
+                    if pair:
+                        earlier = earlier + middle + latest
+                    self._advance(each, latest if pair else self.term, middle)
+                    weight = self._advance(each, middle, latest)
                 bound, ratio = self._prove(each, latest, weight / previous if 0 < weight < previous else 0.0)
                 if bound < 0.9 * best:
                     best, best_count = bound, self.count
-                self.stuck = best < USABLE and self.count > best_count + PATIENCE + best_count // 4
+                self.stuck = best < USABLE and self.count > best_count + PATIENCE + self.lag + best_count // 4
                 if bound <= CLOSED or self.stuck or self.count >= terms:
-                    self._conclude(self.total + (middle + latest) * (ratio / (1 - ratio)), bound)
+                    self._conclude(self.total + (earlier + middle + latest) * (ratio / (1 - ratio)), bound)
                 self.term, latest = latest, self.term
 
     def persist(self, terms: float) -> None:
@@ -138,7 +143,7 @@ class Series:
         misfit = _misfit.sized(3 * self.rows.size)
         found = each(lambda span: misfit(self.term, latest, self.total, ratio, *span), self.spans)
         fitted, plain = np.max(found, axis=0).tolist()
-        slack = 3 * self.rounding * plain
+        slack = 1.5 * self.lag * self.rounding * plain
         self.misfit = (fitted + slack) / (1 - ratio)
         excess, ratio = min((self.misfit, ratio), (plain + slack, 0.0))
         return self.count * (excess + 2 * self.rounding), ratio

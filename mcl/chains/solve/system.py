@@ -1,5 +1,6 @@
 """Solving with I − Q, where Q is a chain's matrix on some of its states, and the choice of method."""
 
+import math
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -9,12 +10,12 @@ import numpy as np
 from mcl.chains.chain import Chain
 from mcl.chains.rows import Rows
 from mcl.chains.solve.arithmetic import choose, narrowed, over, plus, positive, summed, times, zeros_like
-from mcl.chains.solve.band import Band, band_factor
+from mcl.chains.solve.band import Band, band_factor, is_narrow
 from mcl.chains.solve.elimination import Factor
 from mcl.chains.solve.ordering import Method, Survey
 from mcl.chains.solve.plan import Plan, make_plan
 from mcl.chains.solve.products import links_into
-from mcl.chains.structure import classes, components
+from mcl.chains.structure import classes, component_periods, components
 from mcl.errors import LimitError
 from mcl.numerics.answer import Answer
 from mcl.numerics.arrays import Bools, Ints
@@ -22,10 +23,12 @@ from mcl.numerics.context import limits
 from mcl.numerics.wide import Numbers, Wide, as_floats
 
 PROMISED = 1e-9
+PER_STATE = 3 * 2.0**-53  # what each state of a line can add to the relative error
 KEPT_SYSTEMS, KEPT_FILL = 3, 30_000_000  # beside the one in use
 CHEAP, CHEAP_PER_TRANSITION = 3e10, 2e4  # multiplications of an elimination that is not worth trying to avoid
 TREE_LIKE = 3.5  # mean degree
 MANY_TRANSITIONS, STRONG_LEAK = 500_000, 0.05  # past both, iteration is tried before any plan is made
+LONGEST_PERIOD = 400  # that iteration follows
 GLANCE_TERMS, TRIAL_TERMS = 100, 600
 SPARSE_PRICE = 300  # dense operations that take as long as one multiplication of an iteration
 QUICK_ITERATION = 3e10  # multiplications that are counted at face value
@@ -54,13 +57,16 @@ class Solver:
     """N = (I − discount × Q)⁻¹ for one query, on vectors over all the states that are nowhere negative.
 
     Entries outside `inside` are ignored, and come back as 0. Every state inside must be able to leave.
-    Without `jumps`, a damped chain's jump counts as leaving.
+    Without `jumps`, a damped chain's jump counts as leaving. An iteration whose bound stops short of closing, but
+    within `enough`, is taken sooner than a costly elimination.
     """
 
-    def __init__(self, chain: Chain, inside: Bools, discount: int | Fraction = 1, jumps: bool = True) -> None:
+    def __init__(
+        self, chain: Chain, inside: Bools, discount: int | Fraction = 1, jumps: bool = True, enough: float = 0.0
+    ) -> None:
         self.chain, self.inside, self.discount = chain, inside, discount
-        self.jump = chain.jump if jumps else None
-        self.bound = 0.0  # of the least accurate iteration so far
+        self.jump, self.enough = chain.jump if jumps else None, enough
+        self.bound = 0.0  # of the least accurate solve so far
         self._returns: dict[bool, Numbers] = {}
 
     def right(self, values: Numbers) -> Numbers:
@@ -72,7 +78,7 @@ class Solver:
         return self._solve(mass, True)
 
     def error(self, solves: int) -> float | None:
-        """The bound on a product or quotient that rests on this many solves, if any was iterated."""
+        """The bound on a product or quotient that rests on this many solves, if any has a bound."""
         spread = self.bound * solves * (4 if self.jump else 1)
         return spread / (1 - spread) if spread else None
 
@@ -93,7 +99,7 @@ class Solver:
         given = narrowed(choose(self.inside, given, 0))
         if not positive(given).any():
             return given
-        solution, bound = self._links.solve(given, left)
+        solution, bound = self._links.solve(given, left, self.enough)
         self.bound = max(self.bound, bound)
         return solution
 
@@ -126,14 +132,14 @@ class _Links:
         self.limits = limits()
         self.fill = len(self.rows.indices)
 
-    def solve(self, given: Numbers, left: bool) -> tuple[Numbers, float]:
-        """The solution and its bound, which is 0 unless it was iterated."""
+    def solve(self, given: Numbers, left: bool, enough: float) -> tuple[Numbers, float]:
+        """The solution and its bound, which is 0 for an elimination that keeps the promised digits."""
         if self.exact:
             return self._rational.solve(given, left), 0.0
         if self._band and not isinstance(given, Wide) and (solution := self._band.solve(given, left)) is not None:
-            return solution, 0.0
+            return solution, self._drift
         if not self._leaks_fast and self._cheap_factor:
-            return self._cheap_factor.solve(given, left), 0.0
+            return self._cheap_factor.solve(given, left), self._drift
         from mcl.chains.solve.iteration import CLOSED, USABLE, Series
 
         series = Series(self._iteration, given, left) if self._iteration else None
@@ -141,9 +147,13 @@ class _Links:
         affordable = budget / (len(self.rows.indices) + 3 * self.rows.size)
         if series:
             series.run(min(GLANCE_TERMS, affordable))
-            if series.bound < GLANCE_TERMS / 10:  # Otherwise some entries have hardly begun to settle.
+            if series.bound > USABLE:
+                series.lag = self._lag
+            if (
+                series.bound < GLANCE_TERMS / 10 or series.lag > 2
+            ):  # Otherwise some entries have hardly begun to settle.
                 series.run(min(TRIAL_TERMS, affordable))
-            if series.bound <= CLOSED:
+            if series.bound <= max(CLOSED, enough):
                 return series.solution, series.bound
         if factor := self._cheap_factor or self._dear_factor:
             return factor.solve(given, left), 0.0
@@ -164,6 +174,12 @@ class _Links:
         band = band_factor(self.rows, self.leak, self.inside)
         self.fill += len(band.values) if band else 0
         return band
+
+    @cached_property
+    def _drift(self) -> float:
+        """Along a line of millions of like states, the probabilities' own rounding can spoil the ninth digit."""
+        error = PER_STATE * self.rows.size
+        return error if error > PROMISED and is_narrow(self.rows, self.inside) else 0.0
 
     @cached_property
     def _leaks_fast(self) -> bool:
@@ -195,6 +211,13 @@ class _Links:
                 numbers = np.where(is_cut, np.int32(-1), np.cumsum(~is_cut, dtype=np.int32) - 1)
                 return numbers[self.classes.component]
         return components(self.rows, self.inside).component
+
+    @cached_property
+    def _lag(self) -> int:
+        """An even number of steps after which the largest component is in the same phase."""
+        largest = np.bincount(self._component[self.inside]).argmax()
+        period = int(component_periods(self.rows, self._component)[largest])
+        return math.lcm(2, period) if 0 < period <= LONGEST_PERIOD else 2
 
     @cached_property
     def _cheap_factor(self) -> Factor | None:
