@@ -15,6 +15,13 @@ Known = TypeVar("Known")
 TOLERANCE = 1e-9  # how far the probabilities of a row may total from 1
 
 
+def _frozen(values: Any) -> Floats:
+    """A copy that cannot be written to, since a network remembers what it has worked out from its tables."""
+    table = np.array(values, dtype=np.float64, order="C", ndmin=1)
+    table.setflags(write=False)
+    return table
+
+
 class Node:
     """A variable and its table, which has one axis per parent and then the node's own.
 
@@ -33,7 +40,7 @@ class Node:
         self.states = tuple(map(label_of, states))
         self.parents = tuple(parents)
         try:
-            self.table: Floats = np.ascontiguousarray(table, dtype=np.float64)
+            self.table = _frozen(table)
         except (TypeError, ValueError):
             raise MclError(f"the table of {name} needs rows of equal length that hold only numbers") from None
         self._rationals = rationals
@@ -101,7 +108,7 @@ class Network:
             given = ", ".join(f"{p}={self[p].states[s]}" for p, s in zip(node.parents, wrong, strict=False))
             raise MclError(f"the row of {node.name}{' given ' + given if given else ''} is not a distribution")
         if miss > 1e-14:
-            node.table = node.table / totals[..., None]
+            node.table = _frozen(node.table / totals[..., None])
 
     def __getitem__(self, name: str) -> Node:
         return self.nodes[self.index[name]]

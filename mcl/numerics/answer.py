@@ -23,7 +23,7 @@ class Run(NamedTuple):
 
     n: int
     ess: float
-    gain: float | None = None  # variance of independent draws over that of pairs, as measured on this sample
+    gain: float | None = None  # variance of independent draws over that measured, with pairs and any strata
     doubt: str | None = None  # why the error bars cannot be trusted
 
 

@@ -10,10 +10,9 @@ from itertools import count
 from typing import Any
 
 from mcl.errors import MclError
+from mcl.numerics.blocks import Job
 from mcl.numerics.context import note, progress
 from mcl.numerics.threads import thread_count
-
-Job = Callable[[Any], Any]
 
 
 @contextmanager

@@ -150,7 +150,9 @@ class Tally(NamedTuple):
 
     def run(self, paired: bool) -> Run:
         ess = float(self.ess.min())
-        return Run(self.draws, ess, self._gain() if paired else None, self._doubt(ess))
+        doubt = self._doubt(ess)
+        # A gain is a ratio of two variances, so it means nothing where they are in doubt.
+        return Run(self.draws, ess, self._gain() if paired and not doubt else None, doubt)
 
     def _gain(self) -> float | None:
         alone, together = (float(ratio(m.spread, m.weight**2).sum()) for m in (self.by_draw, self.by_unit))

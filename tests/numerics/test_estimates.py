@@ -46,7 +46,9 @@ def test_gain_and_doubt():
     run = Tally.of(np.stack([uniforms, 1 - uniforms], axis=1).ravel() ** 2, paired=True).run(paired=True)
     assert run.gain == pytest.approx(8, rel=0.05)  # (4/45) / 2 against 1/180
     assert run.doubt is None
-    assert "effective sample size" in Tally.of(uniforms[:1000], uniforms[:1000] ** 100).run(paired=False).doubt
+    uneven = Tally.of(uniforms[:1000], uniforms[:1000] ** 100, paired=True).run(paired=True)
+    assert "effective sample size" in uneven.doubt
+    assert uneven.gain is None
 
 
 def test_the_first_stopping_rule_to_be_met_wins():

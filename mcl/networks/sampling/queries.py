@@ -173,7 +173,7 @@ def _ratio(
     run = tally.run(paired=False)
     if stderr.mantissa == 0:
         return Answer(value.narrowed(), stderr.narrowed(), run._replace(doubt=None))
-    if sampling.method == "antithetic":
+    if sampling.method == "antithetic" and not run.doubt:
         run = run._replace(gain=component_means(tally, job.batch).run(paired=True).gain)
     for plan, weight in zip(plans, weights(tally), strict=True):
         run = _audited(run, plan, weight)
@@ -187,4 +187,4 @@ def _audited(run: Run, plan: Plan, found: MeanWeight) -> Run:
         return run
     missed = -math.expm1(found.log - known)
     share = "nearly all" if missed > 0.99 else f"{100 * missed:.2g}%"
-    return run._replace(doubt=f"the draws miss {share} of the probability of the findings")
+    return run._replace(gain=None, doubt=f"the draws miss {share} of the probability of the findings")

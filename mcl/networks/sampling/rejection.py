@@ -7,7 +7,7 @@ from itertools import repeat
 import numpy as np
 
 from mcl.networks.sampling.batches import Batch, largest_batch
-from mcl.networks.sampling.planning import FREE_CELLS, MOST_CELLS, Plan
+from mcl.networks.sampling.planning import FREE_CELLS, MOST_CELLS, PILOT_DRAWS, Plan
 from mcl.networks.sampling.program import Program, program_of
 from mcl.networks.sampling.tallying import BLOCK_WORK, Question, pilot
 from mcl.networks.sampling.target import weighting_proposal
@@ -16,7 +16,6 @@ from mcl.numerics.blocks import run_blocks
 from mcl.numerics.context import limits, progress
 from mcl.numerics.estimates import MOST_DEAD_DRAWS
 
-_PILOT_DRAWS = 2048
 _GOOD_RATE = 0.05  # of acceptance, above which a larger proposal is not tried
 
 
@@ -49,7 +48,7 @@ def _bounded_program(plan: Plan) -> tuple[Program, float]:
         program = program_of(plan.target, proposal, watched=range(len(plan.target.sizes)))
         if proposal.exact:
             return program, 1.0
-        tally = pilot(Question(program), _PILOT_DRAWS)
+        tally = pilot(Question(program), PILOT_DRAWS)
         shift = program.constant - proposal.constant
         program = program._replace(constant=shift)
         rate = 0.0

@@ -122,13 +122,14 @@ def _tally(question: Question, job: Job, size: int, random: np.random.Generator)
     # A component's entry averages the size of the batches, which the error of its mean weight needs.
     totals[:, entries:] = weight[:, groups[entries:]] * np.array(counts)[:, None]
 
+    # Each batch has its weights on a scale of its own; all are brought to the largest.
     scale = scales.max(axis=0)
     factor = np.exp(scales - scale)
     by_unit = Moments.of(totals * factor[:, groups], (weight * factor)[:, groups])
     squared = (square * factor**2).sum(axis=0)
-    once, twice = (probes * (factor**2)[:, groups, None]).sum(axis=0).T * ratio(
-        squared, (probed * factor**2).sum(axis=0)
-    )[groups]
+    # Only a batch's first draws are probed, so their sums of w²y and w²y² are scaled up to the whole sample.
+    enlargement = ratio(squared, (probed * factor**2).sum(axis=0))
+    once, twice = (probes * (factor**2)[:, groups, None]).sum(axis=0).T * enlargement[groups]
     by_draw = Moments.of_sums(by_unit.weight, squared[groups], by_unit.mean * by_unit.weight, once, twice)
     return Tally(size, len(counts), by_unit, by_draw, (fourth * factor**4).sum(axis=0)[groups], scale[groups])
 
