@@ -15,6 +15,7 @@ from mcl.evaluator.frames import CODE, Frame, Label, indices_of
 from mcl.evaluator.operators import arithmetic
 from mcl.evaluator.outcomes import plain
 from mcl.evaluator.scope import MISSING
+from mcl.evaluator.slips import check_bare_query
 from mcl.evaluator.values import NUMBERS, Function, Range, Set, Value, shown
 from mcl.evaluator.vectors import RowError, gather, lift, varies
 from mcl.evaluator.vocabulary import FUNCTIONS, QUERIES, STATEMENTS
@@ -218,9 +219,11 @@ def _question(expression: tree.Query | tree.Overridden, frame: Frame) -> Value:
     # Imported late, because queries are built on everything else in this package.
     from mcl.evaluator import overrides, queries
 
-    answer: Callable[[Any, Frame], Value] = (
-        queries.answer if isinstance(expression, tree.Query) else overrides.overridden
-    )
+    answer: Callable[[Any, Frame], Value] = overrides.overridden
+    if isinstance(expression, tree.Query):
+        answer = queries.answer
+        if not expression.clauses:
+            check_bare_query(expression, frame)
     if not frame.has_locals:
         return answer(expression, frame)
     names = {node.text for node in tree.descendants(expression) if isinstance(node, tree.Name)}

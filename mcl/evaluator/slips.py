@@ -1,4 +1,4 @@
-"""Slips in a pattern or a comparison that would otherwise match nothing, and so pass unseen."""
+"""Slips that would otherwise pass unseen, such as a pattern that can match nothing."""
 
 from fractions import Fraction
 
@@ -77,6 +77,16 @@ def _names_written(name: tree.Name, takes_names: bool, frame: Frame) -> list[Val
     constant = frame.env.get(text)
     members = constant.parts if isinstance(constant, Set) else constant if isinstance(constant, list) else ()
     return [member for member in members if isinstance(member, str) and member not in model]
+
+
+def check_bare_query(query: tree.Query, frame: Frame) -> None:
+    """`stay - 1` is a query about the state -1, and also a difference if there is a constant named `stay`."""
+    word = query.verb
+    if query.span.text.removeprefix(word).lstrip()[:1] not in "+-":
+        return
+    if frame.env.has(word) or frame.local(word) is not MISSING or (frame.model and word in frame.model):
+        way_out = f'for your own name, write "{word}" in quotes; for the query, add "on MODEL"'
+        raise MclError(f"{word} could begin a query here, or be your own name", way_out, query.span)
 
 
 def values_text(values: Value) -> str:

@@ -58,8 +58,11 @@ def _seen_by(statement: Declaration, scope: Scope) -> Scope:
     """Only what a declaration mentions is kept with it, so that a replaced model can be freed."""
     names, asks = {}, isinstance(statement, tree.Let)
     for node in tree.descendants(statement):
-        asks = asks or isinstance(node, tree.Query)
-        if isinstance(node, tree.Name) and node is not statement.name and node.text in scope.names:
+        if isinstance(node, tree.Query):
+            asks = True
+            if node.verb in scope.names:  # the word may have been meant as that name
+                names[node.verb] = scope.names[node.verb]
+        elif isinstance(node, tree.Name) and node is not statement.name and node.text in scope.names:
             names[node.text] = scope.names[node.text]
     return Scope(names, scope.models if asks else (), scope.folder)
 

@@ -23,6 +23,7 @@ _INSTEAD = {
     "\\": "a line goes on by itself after a comma, an arrow or an operator",
     ".": "a number has a digit after its point, a range has two dots, and a file name goes in quotes",
 }
+_END_THE_LINE_ABOVE = "to go on from the line above, end that line with {}"
 _WORTH_NAMING = ("->", "=", ":", ",", "{", ")", "]", "}", "to", "else", "at", "reached")
 _CLAUSE_WORDS = ("within", "first", "avoiding", "from", "during", "until", "using", "given", "longrun", "with")
 _DECLARING = ("let", "label", "reward", "evidence", ",")
@@ -105,12 +106,8 @@ def unexpected(feeder: Feeder, kind_of: dict[str, str]) -> MclError:
     only_an_option = fits("=") and not any(map(fits, ("{", "(", "in", "+")))
     if len(line) > 1 and line[-1].type == "NAME" and only_an_option and line[-2].text not in _DECLARING:
         return _not_an_option(line[-1], line)
-    if (
-        len(line) == 1
-        and line[0].type == "NAME"
-        and token.text not in "\n;="
-        and (meant := _meant(line[0].text, KEYWORDS))
-    ):
+    follows_one_name = len(line) == 1 and line[0].type == "NAME" and token.text not in "\n;="
+    if follows_one_name and (meant := _meant(line[0].text, KEYWORDS)):
         return MclError(f'"{line[0].text}" is not a word of the language', meant, line[0].span)
 
     wanted = [f'"{text}"' for text in _WORTH_NAMING if fits(text)]
@@ -155,12 +152,10 @@ def _advice(line: list[Token], token: Token, fits: Callable[[str], bool]) -> str
     if token.text == "//" and not fits("//"):
         return 'a comment starts with "#"'
     if not line:
-        return (
-            "to go on from the line above, end that line with the comma or the operator"
-            if token.text in ",+*/|"
-            else None
-        )
+        return _END_THE_LINE_ABOVE.format("the comma or the operator") if token.text in ",+*/|" else None
     first, last = line[0], line[-1]
+    if len(line) == 1 and first.text in ("when", "with", "and", "or", "if"):
+        return _END_THE_LINE_ABOVE.format(f'"{first.text}"')
     pair = last.text + token.text if last.span.end == token.span.start else ""
     if token.span.source.text.startswith("=>", token.span.start):
         return 'write the arrow as "->"'
