@@ -27,11 +27,8 @@ from mcl.numerics.context import limits, progress
 from mcl.numerics.labels import fraction_text, label_of
 
 Term = tuple[Fraction, str]
-_TURNS = {
-    Fraction(3, 4): Fraction(1, 6),
-    Fraction(1, 2): Fraction(1, 4),
-    Fraction(1, 4): Fraction(1, 3),
-}  # angle / pi, by cos²
+# An angle over pi, by its squared cosine.
+_TURNS = {Fraction(3, 4): Fraction(1, 6), Fraction(1, 2): Fraction(1, 4), Fraction(1, 4): Fraction(1, 3)}
 
 
 class Formula:
@@ -140,9 +137,10 @@ def _terms(factor: Any, power: int, coefficients: list[Any]) -> list[Term]:
         terms = []
         for sign in (Fraction(1), Fraction(-1)):
             odd, root = surd(radicand, sign * slope), sum_text([(centre, ""), surd(radicand, sign)])
-            number, text = (
-                (Fraction(1), f"({sum_text([(even, ''), odd])})") if even and slope else odd if slope else (even, "")
-            )
+            if even and slope:
+                number, text = Fraction(1), f"({sum_text([(even, ''), odd])})"
+            else:
+                number, text = odd if slope else (even, "")
             terms.append((number, product_text(text, growth, _nth(root))))
         return terms
     norm = centre**2 - radicand

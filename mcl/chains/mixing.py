@@ -12,7 +12,7 @@ import numpy as np
 
 from mcl.chains import horizon, longrun, structure
 from mcl.chains.chain import Chain, Start
-from mcl.chains.stepping.dense import dense_matrix, stochastic, times
+from mcl.chains.stepping.dense import dense_matrix, multiply, stochastic
 from mcl.errors import MclError
 from mcl.numerics.arrays import Floats
 from mcl.numerics.context import limits, progress
@@ -20,7 +20,7 @@ from mcl.numerics.wide import as_floats
 
 _TIE = 1e-12  # a distance this close to eps, relatively, is settled in fractions where they are cheap
 _EXACT_STATES, _EXACT_STEPS = 30, 500
-_MOST_BITS = 850  # beyond this the floor of `times` would pass for a leak
+_MOST_BITS = 850  # beyond this the floor of `multiply` would pass for a leak
 
 
 def mixing_time(chain: Chain, eps: Fraction) -> int | float:
@@ -43,7 +43,7 @@ def mixing_time(chain: Chain, eps: Fraction) -> int | float:
         if _distance(deviations[-1]) < 0.25:
             deviations.append(deviations[-1] @ deviations[-1])
         else:
-            power = stochastic(times(power, power))
+            power = stochastic(multiply(power, power))
             deviations.append(power - shares)
     steps, deviation = 0, None  # the last step known to be unmixed
     for bit in reversed(range(len(deviations) - 1)):

@@ -1,5 +1,7 @@
 """A square sparse matrix as three plain arrays."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +10,8 @@ from mcl.errors import MclError
 from mcl.numerics.arrays import Ints
 from mcl.numerics.context import limits
 from mcl.numerics.wide import Numbers, sum_by
+
+_LONG_SORT = 20_000_000  # edges
 
 
 class Rows(NamedTuple):
@@ -41,10 +45,10 @@ class Rows(NamedTuple):
         keys |= targets
         if descents := np.count_nonzero(keys[1:] < keys[:-1]):
             if weights is None:
-                keys.sort()
+                _interruptibly(keys.sort, len(keys))
             else:
                 # The stable sort merges sorted runs, which is what rules produce.
-                order = np.argsort(keys, kind="stable" if descents < 64 else "quicksort")
+                order = _interruptibly(partial(keys.argsort, kind="stable" if descents < 64 else None), len(keys))
                 keys, weights = keys[order], weights[order]
         weights = np.ones(len(keys)) if weights is None else weights
         is_new = np.ones(len(keys), dtype=bool)
@@ -81,3 +85,11 @@ class Rows(NamedTuple):
             place = f"row {rows.sources()[entry] + 1}, column {rows.indices[entry] + 1}"
             raise MclError(f"{place} holds {data[entry]:g}, which is not a probability or a weight")
         return rows
+
+
+def _interruptibly(sort: Callable[[], Any], count: int) -> Any:
+    if count < _LONG_SORT:
+        return sort()
+    from mcl.numerics.threads import watched
+
+    return watched(sort)

@@ -131,11 +131,8 @@ class _Job:
         size, bits = self.size + 1, self.last.bit_length()
         listed = 1 if self.tally == "total" and isinstance(self.steps, range) else step_count(self.steps)
         height = moving.count * listed
-        cells = (
-            6
-            * (size * (size + reading.count) + min(size * height, batch_cells(size)))
-            * (1 if kind == "doubles" else 3)
-        )
+        held = size * (size + reading.count) + min(size * height, batch_cells(size))
+        cells = held * (6 if kind == "doubles" else 18)
         made = size * (
             size * max(bits - 1, 0) + height * (bits + 2) // 2 + reading.count * bits * (self.tally != "each")
         )

@@ -43,7 +43,7 @@ class Kernel(Generic[Arguments, Outcome]):
         return self.compiled
 
     def unsliced(self, steps: float) -> Callable[Arguments, Outcome]:
-        """As `sized`, for work that is done in one call. It must write only to arrays that are dropped if it raises."""
+        """As `sized`, for calls that may be long. They must write only to arrays that an interrupt would discard."""
         run = self.sized(steps)
         if steps < WORTH_WATCHING:
             return run

@@ -30,7 +30,7 @@ def dissect(graph: Graph, left_out: Bools, budget: float) -> Order | None:
     pieces = np.empty((size // LEAF + 1, 4), dtype=np.int64)  # first, last, depth, and the size of the parent's cut
     pieces[0] = 0, size, 0, UNMEASURED
     waiting, work = 1, np.zeros(1)
-    cut = _cut_pieces.sized(100 * size + 5 * len(graph.indices))
+    cut = _cut_pieces.unsliced(100 * size + 5 * len(graph.indices))
     while waiting and work[0] <= budget:
         progress("ordering the states")
         waiting = cut(*graph, vertices, opens, levels, distance, scratch, pieces, waiting, work, float(budget))

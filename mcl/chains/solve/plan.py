@@ -63,7 +63,7 @@ def make_plan(rows: Rows, component: Ints, order: Order, budget: float) -> Plan 
     )
     work, listed_by = np.zeros(count + 1), np.full(rows.size, -1, dtype=np.int32)
     stack, counters = np.empty((count, 2), dtype=np.int64), np.zeros(2, dtype=np.int64)
-    find = _find_borders.sized(2 * steps)
+    find = _find_borders.unsliced(2 * steps)
     while True:
         progress("planning the elimination", counters[0] / count)
         find(rows.indptr, rows.indices, order.states, firsts, front_of, tree, work, listed_by, stack, counters)

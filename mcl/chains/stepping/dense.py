@@ -32,7 +32,7 @@ def dense_matrix(chain: Chain, spare: int = 0, wide: bool = False) -> Any:
     return matrix
 
 
-def times(a: Any, b: Any) -> Any:
+def multiply(a: Any, b: Any) -> Any:
     if isinstance(a, Wide):
         return _wide_product(a, b)
     if a.dtype == object:
@@ -57,13 +57,13 @@ def _wide_product(a: Wide, b: Wide) -> Wide:
     shape = len(a), b.shape[1]
     totals, tops = np.zeros(shape), np.full(shape, kernels.NO_EXPONENT)
     right = np.ascontiguousarray(b.mantissa), np.ascontiguousarray(b.exponent)
-    multiply = kernels.multiply_wide.sized(2 * totals.size * len(b))
+    run = kernels.multiply_wide.sized(2 * totals.size * len(b))
     height = max(1, _SLICE // b.mantissa.size)
 
     def fill(first: int) -> None:
         rows = slice(first, first + height)
         left = np.ascontiguousarray(a.mantissa[rows]), np.ascontiguousarray(a.exponent[rows])
-        multiply(left, right, totals[rows], tops[rows])
+        run(left, right, totals[rows], tops[rows])
         progress("multiplying matrices")
 
     in_parallel(fill, range(0, len(a), height))

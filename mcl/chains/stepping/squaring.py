@@ -10,7 +10,7 @@ from mcl.chains.chain import Start
 from mcl.chains.flint_arrays import to_flint, to_fractions
 from mcl.chains.solve.arithmetic import zeros_like
 from mcl.chains.stepping.course import Course, Tally, step_array, step_count, transposed
-from mcl.chains.stepping.dense import dense_matrix, stochastic, times
+from mcl.chains.stepping.dense import dense_matrix, multiply, stochastic
 from mcl.numerics.arrays import Array
 from mcl.numerics.context import limits, progress
 from mcl.numerics.wide import Numbers, Wide, as_floats
@@ -42,7 +42,7 @@ class _Squaring:
         matrix[size, size] = 1
         moving, reading = (self._converted(_rows_of(side, matrix)) for side in course.sides)
         self.initial, self.reader = moving, transposed(reading)
-        self.first = times(moving, self._facing(self._converted(matrix)))
+        self.first = multiply(moving, self._facing(self._converted(matrix)))
         if course.killed is not None:
             killed = np.flatnonzero(course.killed)
             if self.forward:
@@ -67,7 +67,7 @@ class _Squaring:
     def _each(self, counts: Array) -> Any:
         moved = self._moved(self.first, self.matrix, np.maximum(counts - 1, 0))
         moved[:, counts == 0] = self.initial.reshape(len(moved), 1, -1)
-        return _block_times(moved, self.reader)
+        return _multiply_block(moved, self.reader)
 
     def _range_total(self, steps: range) -> Any:
         if steps[0] == 0:
@@ -85,7 +85,7 @@ class _Squaring:
         moved = _repeated(vectors, len(counts))
         for chosen, power in self._powers(matrix, counts):
             if len(chosen):
-                moved[:, chosen] = _block_times(moved[:, chosen], power)
+                moved[:, chosen] = _multiply_block(moved[:, chosen], power)
         return moved
 
     def _sums(self, vectors: Any, matrix: Any, counts: Array) -> Any:
@@ -95,9 +95,9 @@ class _Squaring:
         for chosen, power in self._powers(matrix, counts):
             if len(chosen):
                 block = moved[:, chosen]
-                sums[:, chosen] = sums[:, chosen] + _block_times(block, summed)
-                moved[:, chosen] = _block_times(block, power)
-            summed = summed + times(power, summed)
+                sums[:, chosen] = sums[:, chosen] + _multiply_block(block, summed)
+                moved[:, chosen] = _multiply_block(block, power)
+            summed = summed + multiply(power, summed)
         return sums
 
     def _powers(self, matrix: Any, counts: Array) -> Iterator[tuple[Array, Any]]:
@@ -106,7 +106,7 @@ class _Squaring:
         for bit in range(largest.bit_length()):
             if bit:
                 progress("squaring the matrix", bit / largest.bit_length())
-                matrix = stochastic(times(matrix, matrix))
+                matrix = stochastic(multiply(matrix, matrix))
             if self.exact:
                 digits = math.ceil(max(int(entry.q).bit_length() for entry in matrix.flat) * math.log10(2))
                 if digits > _GROWING:
@@ -133,5 +133,5 @@ def _repeated(vectors: Any, count: int) -> Any:
     return vectors.reshape(len(vectors), 1, -1)[:, np.zeros(count, dtype=np.intp)]
 
 
-def _block_times(block: Any, matrix: Any) -> Any:
-    return times(block.reshape(-1, len(matrix)), matrix).reshape(*block.shape[:2], -1)
+def _multiply_block(block: Any, matrix: Any) -> Any:
+    return multiply(block.reshape(-1, len(matrix)), matrix).reshape(*block.shape[:2], -1)
