@@ -1,5 +1,6 @@
 """Blocks on other processes: a Dask cluster, or any `concurrent.futures` executor."""
 
+import logging
 import pickle
 import uuid
 from collections.abc import Callable, Iterator
@@ -29,12 +30,16 @@ def connect(address: str, timeout: float = 10) -> Iterator[Executor]:
             f"no Dask scheduler answers at {address}",
             'start one with "dask scheduler", and give the address that it prints, such as tcp://127.0.0.1:8786',
         ) from error
+    log = logging.getLogger("distributed.client")
+    level = log.level
+    log.setLevel(logging.CRITICAL)  # Dask logs tracebacks for a lost scheduler, which is reported as an error here.
     try:
         if not client.nthreads():
             note(f"the cluster at {address} has no workers yet, and sampling will wait for one")
         yield client.get_executor()
     finally:
         client.close()
+        log.setLevel(level)
 
 
 class Shipment:

@@ -223,6 +223,7 @@ def _share_of_error(tally: Tally, worst: float, sampling: Sampling, cost: float)
     excess = min(worst / sampling.error, 1e100)
     if sampling.n is None and sampling.seconds is None:
         # An error falls no faster than 1/n, and as 1/√n once the sample is large.
-        needed = tally.draws * (excess**2 if tally.draws > 1e6 else excess)
+        # By then, too, the effective sample size grows no faster than n.
+        needed = tally.draws * (max(excess**2, tally.least_ess / ess) if tally.draws > 1e6 else excess)
         limits().check("operations", needed * cost, f"an error of {sampling.error:g}", "allow a larger error")
     return min(1 / max(excess**2, 1), ess / tally.least_ess, tally.units / FEWEST_UNITS)

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from mcl.errors import LimitError
 from mcl.numerics.answer import Sampling
 from mcl.numerics.estimates import Moments, Tally, draw_until
 
@@ -54,3 +55,16 @@ def test_gain_and_doubt():
 def test_the_first_stopping_rule_to_be_met_wins():
     assert draw_until(coin, 0.5, Sampling("antithetic", 1, n=1001, error=1e-6), 100).draws == 1002
     assert draw_until(coin, 0.5, Sampling("sample", 1, n=10**6, error=0.01), 100).draws == pytest.approx(2550, abs=100)
+
+
+def test_a_loose_error_is_refused_where_the_weights_never_even_out():
+    drawn = []
+
+    def wild(_, size, random):
+        drawn.append(size)
+        weights = np.exp(30 * random.standard_normal(size))
+        return Tally.of(np.ones(size), weights)
+
+    with pytest.raises(LimitError, match="an error of"):
+        draw_until(wild, None, Sampling("sample", 1, error=0.9), 100_000, cost=1e5, parallel=False)
+    assert sum(drawn) < 2e6
