@@ -246,7 +246,9 @@ OPTIONS = {
     "seconds": Entry("seconds=2", "Draw for this long.", _SAMPLED + "seconds=0.1"),
     "seed": Entry("seed=1", "The same seed gives the same answer.", _SAMPLED + "seed=7"),
     "plain": Entry("plain=true", "The published sampling method, and no more.", _SAMPLED + "plain=true"),
-    "leaves": Entry("leaves=1000", "The most leaves in a message's probability tree.", _SAMPLED + "leaves=4"),
+    "leaves": Entry(
+        "leaves=1000", "The most cells in a message; with plain=true, leaves in its tree.", _SAMPLED + "leaves=4"
+    ),
     "prune": Entry("prune=0.01", "Merge a tree's leaves where that loses this little.", _SAMPLED + "prune=0.01"),
     "top": Entry("top=10", "Keep the largest entries.", _WEATHER + "stationary top=2"),
     "group": Entry("group=EXPRESSION", "Add up the states by this value.", _RUIN + "prob -> * in 9 group=x // 4"),
