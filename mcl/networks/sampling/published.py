@@ -15,6 +15,8 @@ LEAVES = 2000
 PRUNE = 0.002
 _HURRIED_LEAVES = 16  # once the time for building has passed
 _LEAST_ROOM = 1 << 16  # nodes in a product; past its room, its largest factor is halved
+_PRODUCT_STEPS = 1 << 21  # nodes times factors, so that a product of very many gets less room
+_SINGLE_HALVINGS = 4  # after so many, each failure halves twice as many factors as the last
 
 
 def tree_proposal(
@@ -33,24 +35,31 @@ def tree_proposal(
         terms.extend([true, stored._replace(logs=reciprocal(stored.logs))])
         return stored
 
+    def rows_of(bucket: list[Tree], variable: int, share: float) -> Tree:
+        """The bucket's product, with a row for the variable at each leaf. Factors are halved until it has room."""
+        size = int(sizes[variable])
+        spare = 0 if hurried else min(_LEAST_ROOM, _PRODUCT_STEPS // len(bucket))
+        room = max(spare, 16 * leaves, 2 * sum(len(tree.tested) for tree in bucket))
+        room = min(room, limits().cells // (8 * max(size, len(bucket))))
+        failures = 0
+        while True:
+            progress("building probability trees", share)
+            try:
+                return restricted(product(bucket, room), variable, range(size), room)
+            except TooBig:
+                failures += 1
+            largest = sorted(range(len(bucket)), key=lambda at: -bucket[at].leaves)
+            for at in largest[: 1 << max(0, failures - _SINGLE_HALVINGS)]:
+                if bucket[at].leaves > 1:
+                    bucket[at] = stand_in(bucket[at], limited(bucket[at], bucket[at].leaves // 2))
+
     for table in tables:
         file(tree_of(table, sizes))
     for place, variable in enumerate(order):
-        progress("building probability trees", place / len(order))
         if STOPWATCH.now() > deadline:
             leaves, hurried = min(leaves, _HURRIED_LEAVES), True
-        bucket = buckets[place] or [tree_of(Table((), np.zeros(())), sizes)]
+        rows = rows_of(buckets[place] or [tree_of(Table((), np.zeros(())), sizes)], variable, place / len(order))
         buckets[place] = []
-        size = int(sizes[variable])
-        room = max(_LEAST_ROOM, 16 * leaves, 2 * sum(len(tree.tested) for tree in bucket))
-        room = min(room, limits().cells // (8 * max(size, len(bucket))))
-        while True:
-            try:
-                rows = restricted(product(bucket, room), variable, range(size), room)
-                break
-            except TooBig:
-                largest = max(range(len(bucket)), key=lambda at: bucket[at].leaves)
-                bucket[largest] = stand_in(bucket[largest], limited(bucket[largest], bucket[largest].leaves // 2))
         work += rows.logs.size
         limits().check("cells", 2 * work, "building these probability trees", "lower leaves=")
         true = summed(rows)

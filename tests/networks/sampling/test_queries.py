@@ -11,7 +11,7 @@ import pytest
 from mcl.errors import LimitError, MclError
 from mcl.networks import inference
 from mcl.networks.network import Finding, Network, Node
-from mcl.networks.sampling import draw_kernel, planning, rejection, tallying, tree_kernels
+from mcl.networks.sampling import draw_kernel, planning, published, rejection, tallying, tree_kernels
 from mcl.networks.sampling.queries import cases, joint, posteriors, probability
 from mcl.networks.sampling.target import Target
 from mcl.numerics.answer import Sampling
@@ -318,3 +318,19 @@ for plain in (False, True):
 print("numba" in sys.modules, "scipy" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["False", "False"]
+
+
+def test_a_product_of_many_trees_is_made_to_fit_in_few_tries(monkeypatch):
+    random = np.random.default_rng(0)
+    causes = [Node(f"C{k}", "ab", [0.5, 0.5]) for k in range(14)]
+    signs = [
+        Node(f"S{i}_{j}", "ab", random.dirichlet([30, 30], (2, 2)), [f"C{i}", f"C{j}"])
+        for i, j in itertools.combinations(range(14), 2)
+    ]
+    network, tries = Network(causes + signs), []
+    evidence = [Finding(node, np.array([1.0, 0.0]), "") for node in range(14, len(network))]
+    monkeypatch.setattr(published, "_LEAST_ROOM", 1)
+    with using(Context(on_progress=lambda task, share: tries.append((task, share)))):
+        answer = posteriors(network, evidence, Sampling("antithetic", 1, 4000, plain=True, leaves=2, prune=0))
+    assert_close(answer, inference.posteriors(network, evidence))
+    assert 4 < tries.count(("building probability trees", 0)) < 9
