@@ -251,13 +251,14 @@ def _long_run(chain: Chain, start: Start | None, amounts: Floats | None, per: Fl
         home = _busy_state(chain, classes[int(ends[0])], sampling.seed)
         stop = np.arange(len(chain)) == home
         run = trial(Walk.of(chain, stop), Start(np.array([home])))
-        length = max(run.scout(members) / run.typical, 1)
+        cycle = run.scout(members)
         if amounts is None:
-            measure, reach = partial(measures.visit_sums, Counted(stop), True), length * members * (members.sum() > 1)
-            return estimate(run, measure, reach, width=min(len(chain), run.typical))
+            measure, reach = partial(measures.visit_sums, Counted(stop), True), as_floats(members) * (members.sum() > 1)
+            return estimate(run, measure, reach, width=min(len(chain), run.typical), cycle=cycle)
         measure = partial(measures.reward_sum, Counted(stop), np.append(amounts, 0), np.append(per, 0))
-        spread = np.ptp(amounts[members]) if (per == 1).all() else 1 / per[members].max()
-        found = estimate(run, measure, np.array([length * spread]))
+        if (per == 1).all():
+            return estimate(run, measure, np.ptp(amounts[members], keepdims=True), cycle=cycle)
+        found = estimate(run, measure, np.array([cycle / run.typical / per[members].max()]))
         if np.isnan(found.values[0]):
             raise MclError("no path that was drawn could end a spell in this set, though one can", _COMPUTE)
         return found

@@ -115,3 +115,11 @@ def test_stopping_by_error_is_the_same_on_any_number_of_threads():
             )
     assert found[0] == found[1]
     assert 0.005 < found[0].stderr.item() <= 0.01
+
+
+def test_the_error_of_a_long_run_mean_is_not_far_above_its_scatter():
+    matrix = 0.3 * np.eye(9, k=1) + 0.5 * np.eye(9, k=-1)
+    chain, reward = Chain(matrix + np.diag(1 - matrix.sum(axis=1))), np.arange(9.0)
+    found = [sampled.mean(chain, None, reward, Sampling("sample", seed, n=10_000)) for seed in range(20)]
+    scatter = np.std([each.numbers for each in found])
+    assert 0.7 < np.mean([each.stderr for each in found]) / scatter < 2

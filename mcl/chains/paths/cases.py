@@ -11,7 +11,7 @@ from mcl.errors import MclError
 from mcl.numerics.answer import Answer, Run, Sampling
 from mcl.numerics.arrays import Array, Bools, Floats
 from mcl.numerics.context import limits, progress
-from mcl.numerics.estimates import Moments, Tally
+from mcl.numerics.estimates import UNSEEN, Moments, Tally
 
 _SEARCH_COST = 100  # of the graph searches of one case, per transition
 
@@ -28,19 +28,28 @@ class Estimate(NamedTuple):
 
 
 def estimate(
-    trial: Trial, measure: Measure, reach: Array, watched: slice = slice(None), width: float | None = None
+    trial: Trial,
+    measure: Measure,
+    reach: Array,
+    watched: slice = slice(None),
+    width: float | None = None,
+    cycle: float = 0.0,
 ) -> Estimate:
     """`reach` says, for each measured number, how far from its mean a path that was never drawn could lie.
 
-    The `watched` numbers decide when to stop, and whether the run can be trusted.
+    The `watched` numbers decide when to stop, and whether the run can be trusted. Where paths are weighted by their
+    steps, `cycle` is how many that path could have.
     """
 
-    def worst(tally: Tally) -> float:
-        return float(tally.stderr(reach)[watched].max())
+    def errors(tally: Tally) -> Floats:
+        if not cycle:
+            return tally.stderr(reach)
+        allowed_for = tally.unseen * tally.by_draw.weight / UNSEEN  # the steps of the longer paths that were drawn
+        return tally.stderr(reach * np.maximum(1, cycle / np.maximum(allowed_for, 1)))
 
-    tally = trial.draw(measure, width or len(reach), worst)
+    tally = trial.draw(measure, width or len(reach), lambda tally: float(errors(tally)[watched].max()))
     run = _part(tally, watched).run(trial.sampling.method == "antithetic")
-    return Estimate(tally.mean, tally.stderr(reach), run._replace(doubt=run.doubt or trial.doubt), tally)
+    return Estimate(tally.mean, errors(tally), run._replace(doubt=run.doubt or trial.doubt), tally)
 
 
 def over_cases(
