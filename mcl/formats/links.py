@@ -26,6 +26,7 @@ class Links(NamedTuple):
     printed: Callable[[], str] = str  # text that holds the weights as they were printed
     denominator: int = 1  # where it is not 1, every weight times this is whole
     symmetric: bool = False  # whether the file itself says that every link goes both ways
+    by_columns: bool = False  # whether it says that its columns are the sources
 
     def transposed(self) -> "Links":
         return self._replace(sources=self.targets, targets=self.sources)

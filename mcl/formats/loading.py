@@ -7,7 +7,7 @@ from types import ModuleType
 
 from mcl.chains.draft import Draft
 from mcl.errors import MclError, listing
-from mcl.formats.faults import reading
+from mcl.formats.faults import Fault, reading
 from mcl.formats.files import beside, extension, read_bytes, read_text
 from mcl.formats.links import Links, checked_draft
 from mcl.networks.network import Network
@@ -33,8 +33,12 @@ def _module(name: str) -> ModuleType:
 def load_chain(path: Path, *, normalize: bool = False, transpose: bool = False, encoding: str | None = None) -> Draft:
     """Weights as they were written. Unless `normalize`, each row that is not empty totals 1 or 100, up to rounding."""
     links = _read_links(path, encoding, "matrix")
-    links = links.transposed() if transpose else links
     with reading(path):
+        # Probabilities show by their totals which way round they are. Counts do not.
+        if links.by_columns and normalize and not transpose:
+            way_out = "if they are, add transpose=true; if not, write from/to in the corner"
+            raise Fault("the corner cell says that the columns are the states moved from", way_out)
+        links = links.transposed() if transpose else links
         draft = links.draft() if normalize else checked_draft(links, path.name, transpose)
     return _with_labels(draft, path, encoding)
 

@@ -16,6 +16,7 @@ from mcl.numerics.arrays import Array, Bools, Floats
 from mcl.numerics.context import note
 
 _TOTAL = re.compile(r"all|sum|suma|summe|somme|gesamt(ergebnis)?|(\w+ )?total(s|e|es)?( \w+)?")
+_TO_FROM = re.compile(r"to\W+from", re.IGNORECASE)
 _OTHER_USES = "a list of links is read by walk, and observations by fit"
 
 
@@ -53,6 +54,7 @@ def read(text: str, file: str) -> Links:
         lambda link: table.line(top + link // width),
         table.printed,
         table.denominator(table.grid[top:, left:]),
+        by_columns=bool(top and left and _TO_FROM.fullmatch(table.texts(table.grid[0, :1])[0])),
     )
 
 

@@ -195,6 +195,11 @@ class Table:
                 raise Fault(f"{word} is negative, so it is not a probability or a weight", line=line_of(place))
             if re.match(r"[^eE/]*[1-9]", word):
                 raise Fault(f"{word} is too {'large' if value > 1 else 'small'} to be read", line=line_of(place))
+        if "%" in "".join(words):
+            for place in np.flatnonzero(values > 1).tolist():
+                if "%" not in (word := words[place]):
+                    message = f"{word} stands among percentages, so it could mean {word} or {word}%"
+                    raise Fault(message, "write % on every number, or on none", line_of(place))
         require_clear_marks(words, self.separator, line_of)
         weights: Floats = self.values[cells]
         return weights

@@ -178,3 +178,12 @@ def test_a_miss_that_no_answer_shows_gets_no_note(write, notes):
     draft = load_chain(write("m.csv", "0.3333332,0.6666664\n0.5,0.5\n"))
     assert not notes
     np.testing.assert_allclose(dense(draft)[0], [1 / 3, 2 / 3], rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("to\\from,a,b\na,3,2\nb,1,2\n", "transpose=true"), (",a,b\na,90%,10\nb,50%,50%\n", "10 or 10%")],
+)
+def test_counts_that_could_be_read_in_two_ways_are_refused(write, text, cause):
+    with pytest.raises(MclError, match=cause):
+        load_chain(write("counts.csv", text), normalize=True)
