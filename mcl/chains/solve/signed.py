@@ -45,8 +45,8 @@ def signed(
     if vanished.any():
         within = 10 * (iterated + rounding(chain))
         note(f"the gains and losses cancel to within {within:.0e} of their size, so 0 here means no more than that")
-    worst = float(errors[~vanished].max(initial=0))
-    return Answer(narrowed(choose(~vanished, net, 0)), bound=worst if worst > PROMISED else None)
+    worst = 1.0 if vanished.any() else float(errors.max())  # 0 misses any other value by all of it
+    return Answer(narrowed(choose(~vanished, net, 0)), bound=worst)
 
 
 def _fractions(numbers: Numbers) -> Array:
