@@ -134,7 +134,8 @@ def normalized(rows: Rows) -> Rows:
     totals = rows.totals()
     if isinstance(totals, np.ndarray) and (totals == 1).all():
         return rows
-    return rows._replace(data=rows.data / totals[rows.sources()])
+    each = totals.repeat(np.diff(rows.indptr)) if isinstance(totals, np.ndarray) else totals[rows.sources()]
+    return rows._replace(data=rows.data / each)
 
 
 def require_stochastic(rows: Rows, states: States, excused: Bools | None = None) -> None:

@@ -32,6 +32,8 @@ class Rows(NamedTuple):
     def totals(self) -> Numbers:
         if isinstance(self.data, np.ndarray) and self.data.dtype != object:
             filled = self.indptr[:-1] < self.indptr[1:]
+            if filled.all():
+                return np.add.reduceat(self.data, self.indptr[:-1])
             totals = np.zeros(self.size)
             totals[filled] = np.add.reduceat(self.data, self.indptr[:-1][filled])
             return totals
@@ -41,7 +43,7 @@ class Rows(NamedTuple):
     def from_edges(size: int, sources: Ints, targets: Ints, weights: Numbers | None = None) -> "Rows":
         """Gather edges of positive weight, 1 if none is given. Repeated edges add up."""
         limits().check("transitions", len(sources), "this chain")
-        keys = sources.astype(np.int64) << 32
+        keys = np.left_shift(sources, 32, dtype=np.int64)
         keys |= targets
         if descents := np.count_nonzero(keys[1:] < keys[:-1]):
             if weights is None:
@@ -56,8 +58,9 @@ class Rows(NamedTuple):
         if not is_new.all():
             keys = keys[is_new]
             weights = sum_by(np.cumsum(is_new) - 1, weights, len(keys))
+            sources = keys >> 32
         indptr = np.zeros(size + 1, dtype=np.int64)
-        np.cumsum(np.bincount(keys >> 32, minlength=size), out=indptr[1:])
+        np.cumsum(np.bincount(sources, minlength=size), out=indptr[1:])
         return Rows(indptr, keys.astype(np.int32), weights)
 
     @staticmethod
@@ -73,7 +76,8 @@ class Rows(NamedTuple):
         limits().check("states", matrix.shape[0], "this matrix")
         if sparse:
             matrix.sum_duplicates()
-            matrix.eliminate_zeros()
+            if not matrix.data.all():
+                matrix.eliminate_zeros()
             rows = Rows(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False), matrix.data)
         else:
             kept = matrix != 0

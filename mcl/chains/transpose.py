@@ -6,7 +6,7 @@ import numpy as np
 
 from mcl.chains.rows import Rows
 from mcl.numerics.arrays import Array, Ints
-from mcl.numerics.kernel import kernel
+from mcl.numerics.kernel import kernel, unsigned
 from mcl.numerics.threads import in_parallel
 
 PARTS = 4
@@ -57,7 +57,8 @@ def _deal(
     """Advance each column's place past the entries of some rows, which counts them or copies them there."""
     for row in range(span[0], span[1]):
         for entry in range(indptr[row], indptr[row + 1]):
-            column = indices[entry]
+            column = unsigned(indices[unsigned(entry)])
+            place = places[column]
             if filling:
-                sources[places[column]], values[places[column]] = row, data[entry]
-            places[column] += 1
+                sources[unsigned(place)], values[unsigned(place)] = row, data[unsigned(entry)]
+            places[column] = place + 1

@@ -195,14 +195,11 @@ def _absorbing(block: tree.Block, frame: Frame) -> Bools | None:
     return np.logical_or.reduce([members(part, frame) for part in block.absorbing]) if block.absorbing else None
 
 
-def _with_loops(
-    size: int, sources: Ints, targets: Ints, weights: Numbers, absorbing: Bools | None, exact: bool
-) -> Rows:
-    if absorbing is not None:
-        loops = np.flatnonzero(absorbing)
-        sources, targets = np.concatenate([sources, loops]), np.concatenate([targets, loops])
-        weights = joined([weights, as_numbers(1, len(loops), exact)])
-    return normalized(Rows.from_edges(size, sources, targets, weights))
+def _with_loops(rows: Rows, absorbing: Bools, exact: bool) -> Rows:
+    """The rows, with those of the absorbing states replaced by loops."""
+    kept, loops = np.flatnonzero(~absorbing[rows.sources()]), np.flatnonzero(absorbing)
+    sources, targets = np.append(rows.sources()[kept], loops), np.append(rows.indices[kept], loops)
+    return Rows.from_edges(rows.size, sources, targets, joined([rows.data[kept], as_numbers(1, len(loops), exact)]))
 
 
 # ---- From rules
@@ -232,7 +229,7 @@ def _from_rules(syntax: tree.Chain, frame: Frame) -> tuple[ChainNames, Transitio
             edges = Compiler(block.rules, whole, names.states, absorbing, exact=exact).edges()
         except MclError as fault:
             raise fault.at(syntax.name.span) from None
-        return _with_loops(whole.size, *edges, absorbing, exact), None
+        return normalized(Rows.from_edges(whole.size, *edges)), None
 
     return names, transitions
 
@@ -293,11 +290,7 @@ def _from_links(syntax: tree.Chain, origin: tree.Origin, frame: Frame) -> tuple[
 
     def transitions(exact: bool) -> tuple[Rows, Jump | None]:
         rows = (draft_in(True) if exact else draft).rows
-        if absorbing is None:
-            rows = normalized(rows)
-        else:
-            kept = np.flatnonzero(~absorbing[rows.sources()])
-            rows = _with_loops(rows.size, rows.sources()[kept], rows.indices[kept], rows.data[kept], absorbing, exact)
+        rows = normalized(rows if absorbing is None else _with_loops(rows, absorbing, exact))
         dead_ends = np.diff(rows.indptr) == 0
         if damping is not None:
             return _damped(rows, damping, dead_ends, absorbing, jump_weights, whole, exact)

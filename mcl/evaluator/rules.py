@@ -106,7 +106,7 @@ class Compiler:
         return self.flows
 
     def edges(self) -> Edges:
-        """Every transition of positive probability, once each situation is known to total 1."""
+        """Every transition of positive probability, once each situation is known to total 1. The excused loop."""
         flows = self.apply()
         short = [flow for flow in flows if len(flow.rows) == 1 and not _is_array(flow)]
         long = [flow for flow in flows if len(flow.rows) > 1 or _is_array(flow)]
@@ -116,12 +116,14 @@ class Compiler:
         if short:  # written-out transitions are converted together
             targets.append(np.array([flow.targets for flow in short], dtype=np.int64))
             weights.append(self._numbers(vector_of([flow.probability for flow in short]), len(short), short[0].rule))
-        if not flows:
-            sources, targets, weights = [self.open_rows[:0]], [self.open_rows[:0]], [as_numbers(1, 0, self.exact)]
+        loops = self.open_rows[:0] if self.excused is None else np.flatnonzero(self.excused)
+        sources.append(loops)
+        targets.append(loops)
+        weights.append(as_numbers(1, len(loops), self.exact))
         edges = Edges(np.concatenate(sources), np.concatenate(targets), joined(weights))
-        totals = np.bincount(edges.sources, as_floats(edges.probabilities), self.frame.size)[self.open_rows]
-        for row in self.open_rows[np.abs(totals - 1) > TOLERANCE][:1]:
-            raise self._wrong_total(int(row))
+        totals = np.bincount(edges.sources, as_floats(edges.probabilities), self.frame.size)
+        if totals.min() < 1 - TOLERANCE or totals.max() > 1 + TOLERANCE:
+            raise self._wrong_total(int(np.argmax(np.abs(totals - 1) >= TOLERANCE)))
         for rule in () if self.exact else self.unused:
             note(f"this rule fits no {'state' if self.is_chain else 'situation'} of {self.model.title}", rule.span)
         return edges

@@ -109,16 +109,21 @@ def _substitute(values: Floats, reach: int, vector: Floats, left: bool) -> bool:
     """A sweep up and a sweep down. From the left, each reads a column of the band where the other reads a row."""
     size, width = len(vector), 2 * reach + 1
     stride, safe = width - 1 if left else 1, True
+    latest = 0.0  # Each entry waits for the one before, which is therefore kept out of memory and added last.
     for state in range(size):
         own, total = state * width + reach, vector[state]
-        for back in range(1, min(reach, state) + 1):
+        for back in range(2, min(reach, state) + 1):
             total += values[unsigned(own - back * stride)] * vector[unsigned(state - back)]
-        vector[state] = total = total if left else total * values[unsigned(own)]
-        safe &= _is_safe(total)
+        if reach and state:
+            total += values[unsigned(own - stride)] * latest
+        vector[state] = latest = total if left else total * values[unsigned(own)]
+        safe &= _is_safe(latest)
     for state in range(size - 1, -1, -1):
         own, total = state * width + reach, vector[unsigned(state)]
-        for ahead in range(1, min(reach, size - 1 - state) + 1):
+        for ahead in range(2, min(reach, size - 1 - state) + 1):
             total += values[unsigned(own + ahead * stride)] * vector[unsigned(state + ahead)]
-        vector[unsigned(state)] = total = total * values[unsigned(own)] if left else total
-        safe &= _is_safe(total)
+        if reach and state < size - 1:
+            total += values[unsigned(own + stride)] * latest
+        vector[unsigned(state)] = latest = total * values[unsigned(own)] if left else total
+        safe &= _is_safe(latest)
     return safe
