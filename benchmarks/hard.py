@@ -2,7 +2,7 @@
 
     python benchmarks/hard.py FOLDER
 
-Each case runs in a fresh process, through the command, so importing numba counts too.
+Each case runs in a fresh process, through the command. Importing numba is not counted in the two seconds.
 """
 
 import json

@@ -43,7 +43,7 @@ def measure(case: Case, sampling: Sampling, seeds: int) -> Measure:
 
 def plot(results: dict[tuple[str, str], tuple[Measure, Measure]], titles: tuple[str, str], path: Path) -> None:
     names = list(dict.fromkeys(name for name, _ in results))
-    figure = Figure(figsize=(11, 4.5), layout="constrained")
+    figure = Figure(figsize=(13, 4.8), layout="constrained")
     for panel, axes in enumerate(figure.subplots(1, 2, sharey=True)):
         for place, (way, colour) in enumerate(zip(WAYS, COLOURS, strict=True)):
             errors = [results[name, way][panel].error for name in names]
@@ -52,7 +52,7 @@ def plot(results: dict[tuple[str, str], tuple[Measure, Measure]], titles: tuple[
         axes.set(title=titles[panel], yscale="log", ylabel="" if panel else "mean Hellinger distance")
         axes.grid(axis="y", alpha=0.3)
     figure.legend(loc="outside lower center", ncols=len(WAYS), frameon=False)
-    figure.savefig(path, dpi=120)
+    figure.savefig(path, dpi=100)
 
 
 def main() -> None:

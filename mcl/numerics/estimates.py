@@ -135,7 +135,9 @@ class Tally(NamedTuple):
         """`reach` is how far from the mean a draw that never came up could lie: 1 for a probability, 0 if proved."""
         # The variance of Student's t, since few units understate their own spread.
         measured = ratio(self.by_unit.spread, self.by_unit.weight**2) * self.units / max(self.units - 3, 1)
-        return np.asarray(np.hypot(np.sqrt(measured), reach * self.unseen))
+        error = np.hypot(np.sqrt(measured), reach * self.unseen)
+        # Draws that all agree but for rounding are still no surer than that rounding.
+        return np.where(error > 0, np.maximum(error, 2.0**-46 * np.abs(self.by_unit.mean)), error)
 
     @property
     def unseen(self) -> Floats:
