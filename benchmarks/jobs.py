@@ -20,7 +20,7 @@ class Job(NamedTuple):
     name: str
     peer_name: str
     ours: Callable[[Any], Side]
-    peer: Callable[[Any], Side] | float  # or the peer's published seconds
+    peer: Callable[[Any], Side] | float  # or the peer's seconds, where it is not run
     target: float | None  # how many times faster
     tolerance: float = 1e-6
 

@@ -160,7 +160,7 @@ JOBS = [
     Job("One posterior on alarm, 1,000 sets of findings", "pyAgrum", one_posterior, one_posterior_by_agrum, 2),
     reading("munin"),
     reading("diabetes"),
-    Job("A million draws on pigs, trees built", "Elvira, as published", draws, 10**6 / 6300, 100),
+    Job("A million draws on pigs, trees built", "Elvira, not run", draws, 10**6 / 6300, 100),
     Job("Read an edge list of 10 million lines", "numpy.loadtxt", read_edges, read_edges_by_numpy, 1 / 5),
     Job("Fit a million observations", "a second", fitting, 1.0, 1),
 ]
