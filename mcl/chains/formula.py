@@ -100,7 +100,7 @@ def formula(chain: Chain, start: Start, target: Bools, avoiding: Bools | None, f
         block = restricted(chain, live)
         what = f"a formula over {len(live):,} states"
         limits().check("operations", 100 * exact.cost(block), what, 'ask "prob" for a range of steps')
-        denominator = fmpq_poly(exact.rational_matrix(block).charpoly().coeffs()[::-1])
+        denominator = fmpq_poly(exact.characteristic_coefficients(block)[::-1])
     steps = range(len(live) + 2)
     if first:
         answer = horizon.first_passage(chain, start, target, steps, avoiding, within=False)

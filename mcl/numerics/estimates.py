@@ -137,7 +137,7 @@ class Tally(NamedTuple):
         measured = ratio(self.by_unit.spread, self.by_unit.weight**2) * self.units / max(self.units - 3, 1)
         error = np.hypot(np.sqrt(measured), reach * self.unseen)
         # Draws that all agree but for rounding are still no surer than that rounding.
-        return np.where(error > 0, np.maximum(error, 2.0**-46 * np.abs(self.by_unit.mean)), error)
+        return np.asarray(np.where(error > 0, np.maximum(error, 2.0**-46 * np.abs(self.by_unit.mean)), error))
 
     @property
     def unseen(self) -> Floats:

@@ -12,8 +12,10 @@ from mcl.chains.chain import Chain
 from mcl.chains.flint_arrays import flint_matrix, from_flint, to_flint
 from mcl.chains.stepping.dense import dense_matrix
 from mcl.chains.stepping.vectors import common_denominator
+from mcl.numerics.apart import apart
 from mcl.numerics.context import progress
 from mcl.numerics.labels import fraction_text
+from mcl.numerics.wide import Numbers
 
 _PRECISION = threading.Lock()  # flint has one working precision for the whole process
 
@@ -29,17 +31,25 @@ def cost(chain: Chain) -> int:
     return len(chain) ** 4 * (common_denominator(chain).bit_length() + 4)
 
 
-def rational_matrix(chain: Chain) -> Any:
-    return flint_matrix(to_flint(dense_matrix(chain)))
+def characteristic_coefficients(chain: Chain) -> list[Any]:
+    return apart(cost(chain), _coefficients, dense_matrix(chain))
+
+
+def _coefficients(fractions: Numbers) -> list[Any]:
+    return list(flint_matrix(to_flint(fractions)).charpoly().coeffs())
 
 
 def eigenvalues(chain: Chain) -> tuple[list[Root], bool]:
     """Each as often as it repeats, and whether the matrix is diagonalizable."""
-    matrix = rational_matrix(chain)
+    return apart(2 * cost(chain), _eigenvalues, dense_matrix(chain))
+
+
+def _eigenvalues(fractions: Numbers) -> tuple[list[Root], bool]:
+    matrix = flint_matrix(to_flint(fractions))
     factors = monic_factors(matrix.charpoly())
     roots = [root for factor, repeats in factors for root in _roots(factor) * repeats]
     distinct = sum(factor.degree() for factor, _ in factors)
-    return roots, distinct == len(chain) or matrix.minpoly().degree() == distinct
+    return roots, distinct == len(fractions) or matrix.minpoly().degree() == distinct
 
 
 def monic_factors(polynomial: Any) -> list[tuple[Any, int]]:

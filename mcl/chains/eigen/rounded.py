@@ -16,6 +16,7 @@ from mcl.chains.longrun import stationary
 from mcl.chains.stepping.dense import dense_matrix
 from mcl.chains.transpose import transposed_rows
 from mcl.errors import LimitError, MclError
+from mcl.numerics.apart import apart
 from mcl.numerics.arrays import Array, Floats
 from mcl.numerics.context import limits, progress
 from mcl.numerics.wide import Wide, as_floats
@@ -79,9 +80,10 @@ def _search(block: Chain, top: int | None, symmetric: bool) -> Found | None:
     rounding = _ROUNDING * np.sqrt(len(block))
     if symmetric:
         roots = Wide.of(dense_matrix(block)).sqrt()
-        values = np.linalg.eigvalsh((roots * Wide(roots.mantissa.T, roots.exponent.T)).floats())
+        symmetrized = (roots * Wide(roots.mantissa.T, roots.exponent.T)).floats()
+        values = apart(2 * len(block) ** 3, np.linalg.eigvalsh, symmetrized)
         return Found(values, np.full(len(block), rounding), True)
-    values, conditions = _conditioned(as_floats(dense_matrix(block)))
+    values, conditions = apart(30 * len(block) ** 3, _conditioned, as_floats(dense_matrix(block)))
     return Found(values, rounding * conditions, False)
 
 

@@ -1,19 +1,22 @@
 """Exact solves, on python-flint. States are eliminated singly while that is cheap, and the rest together."""
 
 import heapq
+from functools import reduce
 from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpq_mat
+from flint import fmpq, fmpz
 
 from mcl.chains.flint_arrays import entries_of, flint_matrix, flint_product, to_flint, to_fractions
 from mcl.chains.rows import Rows
+from mcl.numerics.apart import apart
 from mcl.numerics.arrays import Array, Bools
 from mcl.numerics.context import limits, progress
 from mcl.numerics.wide import Numbers
 
 CHEAP = 150  # multiplications for one state, or as many as there are states left
 SOLVES_BEFORE_INVERTING = 20
+STEP_PRICE = 10  # machine operations in one step on long integers
 INSTEAD = 'leave out "exact"'
 
 
@@ -22,7 +25,7 @@ def product(first: Numbers, second: Numbers) -> Array:
 
 
 def inverse(matrix: Numbers) -> Array:
-    return to_fractions(entries_of(flint_matrix(to_flint(matrix)).inv()))
+    return to_fractions(apart(10 * STEP_PRICE * len(matrix) ** 4, _inverted, to_flint(matrix)))
 
 
 def _check_digits(bits: float) -> None:
@@ -47,8 +50,9 @@ class RationalFactor:
         limits().check("fill", self.fill, "solving this chain exactly", INSTEAD)
         # Hadamard's bound on the digits of the determinant, taking each row's largest denominator as its common one.
         bits = sum(max((value.q.bit_length() for value in row.values()), default=0) for row in outflow.values())
-        limits().check("operations", size * size * (size + bits), "solving this chain exactly", INSTEAD)
-        self.matrix = fmpq_mat(size, size)
+        self.cost = size * size * (size + bits)
+        limits().check("operations", self.cost, "solving this chain exactly", INSTEAD)
+        self.matrix = np.full((size, size), fmpq(0))
         for state, row in outflow.items():
             for other, value in row.items():
                 self.matrix[place[state], place[other]] = -value
@@ -110,8 +114,23 @@ class RationalFactor:
         progress("solving exactly")
         self.solves += 1
         if self.solves > SOLVES_BEFORE_INVERTING and self.inverse is None:
-            self.inverse = self.matrix.inv()
-        vector = fmpq_mat(len(given), 1, given)
+            self.inverse = flint_matrix(apart(STEP_PRICE * len(given) * self.cost, _inverted, self.matrix))
+        # flint clears denominators row by row, so the vector's long ones would lengthen the whole matrix.
+        common = reduce(fmpz.lcm, (value.q for value in given), fmpz(1))
+        vector = np.array([[value * common] for value in given], dtype=object)
         if self.inverse is None:
-            return list((self.matrix.transpose() if left else self.matrix).solve(vector).entries())
-        return list((vector.transpose() * self.inverse if left else self.inverse * vector).entries())
+            cost = STEP_PRICE * (self.cost + len(given) ** 2 * common.bit_length())
+            solution = apart(cost, _solved, self.matrix.T if left else self.matrix, vector)
+        else:
+            solution = entries_of(
+                flint_matrix(vector.T) * self.inverse if left else self.inverse * flint_matrix(vector)
+            )
+        return [value / common for value in solution.ravel()]
+
+
+def _inverted(matrix: Array) -> Array:
+    return entries_of(flint_matrix(matrix).inv())
+
+
+def _solved(matrix: Array, vector: Array) -> Array:
+    return entries_of(flint_matrix(matrix).solve(flint_matrix(vector)))
