@@ -12,7 +12,7 @@ from mcl.evaluator.outcomes import plain
 from mcl.evaluator.scope import MISSING
 from mcl.evaluator.slips import axis_named, check_values, values_text
 from mcl.evaluator.values import NUMBERS, TRUTHS, Range, Set, Value, described, shown
-from mcl.evaluator.vectors import varies
+from mcl.evaluator.vectors import Table, varies
 from mcl.numerics.arrays import Bools
 from mcl.syntax import tree
 
@@ -38,6 +38,9 @@ def matches(subject: Value, pattern: tree.Expression, frame: Frame, strict: bool
             check_values(0, pattern, frame)
         case tree.Collection(bracket="{") if model:
             return _any_of(subject, pattern.items, frame, strict)
+        case tree.Collection(bracket="{") if frame.model and type(subject) is Table:
+            for item in pattern.items:  # In a function, a word that is no state of the calling model is a slip.
+                expressions.evaluate(item, frame)
         case tree.Operation(operators=("and" | "or", *_)) if subject is None:
             return conditions.condition(pattern, frame)
         case tree.Update() if subject is None:

@@ -2,6 +2,7 @@
 
 import threading
 from contextlib import suppress
+from functools import partial
 from types import FunctionType
 from typing import Any
 
@@ -12,6 +13,7 @@ from numba.core import event
 from mcl.numerics.context import progress
 from mcl.numerics.kernel import Kernel, unsigned
 from mcl.numerics.stopwatch import STOPWATCH
+from mcl.numerics.threads import sheltered
 
 _LOCK = threading.Lock()
 
@@ -61,4 +63,6 @@ def compile_module(names: dict[str, Any]) -> None:
 
 def _dispatcher(function: Any, names: dict[str, Any], **options: Any) -> Any:
     twin = FunctionType(function.__code__, names, function.__name__, function.__defaults__)
-    return numba.njit(twin, nogil=True, error_model="numpy", **options)
+    dispatcher = numba.njit(twin, nogil=True, error_model="numpy", **options)
+    dispatcher.compile = partial(sheltered, dispatcher.compile)  # called once for each new set of argument types
+    return dispatcher

@@ -1,6 +1,7 @@
 """Hot loops, written once: interpreted while the work is small, compiled by numba when it is large."""
 
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any, Generic, ParamSpec, TypeVar
 
 Arguments = ParamSpec("Arguments")
@@ -54,12 +55,11 @@ class Kernel(Generic[Arguments, Outcome]):
 
 def _compile(names: dict[str, Any]) -> None:
     from mcl.numerics.stopwatch import STOPWATCH
+    from mcl.numerics.threads import sheltered
 
     STOPWATCH.pause()
     try:
-        from mcl.numerics.compiler import compile_module
-
-        compile_module(names)
+        sheltered(lambda: import_module("mcl.numerics.compiler").compile_module(names))
     finally:
         STOPWATCH.resume()
 

@@ -44,7 +44,7 @@ def team() -> Iterator[Mapper]:
         pool.shutdown(cancel_futures=True)
 
 
-def watched(work: Callable[[], Outcome]) -> Outcome:
+def watched(work: Callable[[], Outcome], task: str | None = "working through the states") -> Outcome:
     """Wait for work that cannot be stopped, in a way that can. After Ctrl-C it runs on to its end, unheeded."""
     from concurrent.futures import Future, wait
 
@@ -58,8 +58,16 @@ def watched(work: Callable[[], Outcome]) -> Outcome:
 
     threading.Thread(target=copy_context().run, args=[run], daemon=True).start()  # A pool would hold up the exit.
     while not wait([future], _GLANCE).done:
-        progress("working through the states")
+        if task:
+            progress(task)
     return future.result()
+
+
+def sheltered(work: Callable[..., Outcome], *arguments: Any) -> Outcome:
+    """Do work that Ctrl-C would leave broken, as it does numba's start-up, off the one thread that Ctrl-C reaches."""
+    if threading.current_thread() is not threading.main_thread():
+        return work(*arguments)
+    return watched(lambda: work(*arguments), task=None)
 
 
 def in_parallel(work: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:

@@ -19,6 +19,7 @@ from mcl.results import Result
 from mcl.shell.completion import Candidate, complete
 from mcl.shell.console import Console
 from mcl.shell.help import COMMANDS, help_text
+from mcl.shell.interrupts import careful_interrupts
 from mcl.syntax import tree
 from mcl.syntax.names import quoted
 from mcl.syntax.parser import is_unfinished, parse
@@ -45,11 +46,12 @@ class Workbench:
         try:
             if (word := entry.strip().removesuffix("()")) in _HABITS and word not in self.session:
                 entry = _HABITS[word]
-            for part in _parts(entry):
-                if part.startswith(":"):
-                    self._obey(part)
-                else:
-                    self._run(part, timed=self._is_timing)
+            with careful_interrupts():
+                for part in _parts(entry):
+                    if part.startswith(":"):
+                        self._obey(part)
+                    else:
+                        self._run(part, timed=self._is_timing)
         except MclError as error:
             self._console.error(error)
         except KeyboardInterrupt:
