@@ -9,11 +9,10 @@ from mcl.evaluator.frames import Frame
 from mcl.evaluator.outcomes import plain
 from mcl.evaluator.scope import Binding, Env
 from mcl.evaluator.values import NUMBERS, Range, Set, Value
-from mcl.evaluator.vocabulary import QUERIES
+from mcl.evaluator.vocabulary import NAMING_A_MODEL, QUERIES
 from mcl.results import Result
 from mcl.syntax import tree
 
-_NAMING_THEIR_MODEL = ("absorb", "stationary", "classify", "spectrum", "mixing", "simulate")
 _STATE_CLAUSES = ("from", "avoiding", "until")
 
 
@@ -52,7 +51,7 @@ def answer(query: tree.Query, frame: Frame) -> Result:
 
 def _named_model(query: tree.Query, env: Env) -> Binding | None:
     names = [clause.value for clause in query.clauses if clause.word == "on"]
-    names += query.subjects if query.verb in _NAMING_THEIR_MODEL else ()
+    names += query.subjects if query.verb in NAMING_A_MODEL else ()
     if not names:
         return None
     name = names[-1]

@@ -9,6 +9,7 @@ class Entry(NamedTuple):
     example: str  # a whole script
     chain: tuple[str, ...] = ()  # of a query: the clauses and options it takes on a chain
     network: tuple[str, ...] = ()  # and on a network
+    names_model: bool = False  # of a query: whether what follows its word is a model's name
     arity: tuple[int, int] = (1, 1)  # of a function: the fewest and the most arguments
 
 
@@ -128,6 +129,7 @@ QUERIES = {
         "absorb [CHAIN] [from A]",
         "The probability of ending in each closed class, and the mean steps given that end.",
         _RUIN + "absorb ruin from 5",
+        names_model=True,
         chain=("from", "top=", *_CHAIN_METHODS),
     ),
     "expect": Entry(
@@ -152,15 +154,21 @@ QUERIES = {
         "stationary [CHAIN] [from A]",
         "The stationary distribution, or the long-run shares of time from a start.",
         _WEATHER + "stationary weather",
+        names_model=True,
         chain=("from", "group=", "top=", *_CHAIN_METHODS),
     ),
     "classify": Entry(
-        "classify [CHAIN]", "The classes and their periods.", _RUIN + "classify ruin", chain=("on", "exact")
+        "classify [CHAIN]",
+        "The classes and their periods.",
+        _RUIN + "classify ruin",
+        names_model=True,
+        chain=("on", "exact"),
     ),
     "spectrum": Entry(
         "spectrum [CHAIN]",
         "The eigenvalues, the gap and, where it exists, the diagonalisation.",
         _WEATHER + "spectrum weather",
+        names_model=True,
         chain=("on", "exact", "top="),
     ),
     "formula": Entry(
@@ -173,12 +181,14 @@ QUERIES = {
         "mixing [CHAIN] [eps=0.25]",
         "The first step at which every start is within eps of stationarity.",
         _WEATHER + "mixing weather eps=0.001",
+        names_model=True,
         chain=("on", "exact", "eps="),
     ),
     "simulate": Entry(
         "simulate CHAIN [from A] [steps=100 | using LIST], simulate NETWORK [| EVIDENCE] [n=1000]",
         "A path of a chain, or cases from a network.",
         _WEATHER + "simulate weather from sun steps=10 seed=1",
+        names_model=True,
         chain=_PATHS,
         network=("on", "|", "n=", "seed="),
     ),
@@ -207,6 +217,7 @@ QUERIES = {
         network=("on", "|"),
     ),
 }
+NAMING_A_MODEL = frozenset(word for word, entry in QUERIES.items() if entry.names_model)
 
 CLAUSES = {
     "in": Entry("in n", "At step n; a range or list gives a series.", _WEATHER + "prob sun -> * in 0..3"),

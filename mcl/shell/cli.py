@@ -18,7 +18,7 @@ from mcl.shell.console import FORMATS, Console
 if TYPE_CHECKING:
     from mcl.evaluator.session import Session
 
-FAULT, USAGE, INTERRUPTED, CLOSED_PIPE = 1, 2, 130, 141
+FAULT, INTERRUPTED, CLOSED_PIPE = 1, 130, 141  # argparse exits with 2 for wrong usage
 
 
 class Script(NamedTuple):

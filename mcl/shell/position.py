@@ -3,6 +3,7 @@
 from collections.abc import Container
 from typing import Literal, NamedTuple
 
+from mcl.evaluator.vocabulary import NAMING_A_MODEL
 from mcl.shell.words import Word, words_of
 from mcl.syntax.names import KEYWORDS, unquoted
 
@@ -11,7 +12,6 @@ Kind = Literal[
     "model", "state", "reward", "node", "event", "node state", "clause",
 ]  # fmt: skip
 
-_NAMES_A_MODEL = ("absorb", "stationary", "classify", "spectrum", "mixing", "simulate")
 NETWORK_QUERIES = ("posterior", "explain", "independent", "evidence")
 _DECLARATIONS = ("chain", "node", "network")
 _COMMAND_ARGUMENTS: dict[str, Kind] = {":help": "topic", ":show": "name", ":load": "path", ":save": "path"}
@@ -157,7 +157,7 @@ def _in_query(words: list[Word], bracket: str, typed: str) -> Position:
         kinds: dict[str, Kind] = {"prob": "event", "expect": "reward"}
         return at(
             "model"
-            if query in _NAMES_A_MODEL
+            if query in NAMING_A_MODEL
             else "node"
             if is_network and query != "prob"
             else kinds.get(query, "state")
