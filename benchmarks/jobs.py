@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from mcl.numerics.stopwatch import STOPWATCH
+
 
 class Side(NamedTuple):
     """`prepare` is not timed, and runs before each `run`, which gets what it returns. Nor is `finish`."""
@@ -27,8 +29,8 @@ class Job(NamedTuple):
 
 def best_time(side: Side, seconds: float = 2) -> tuple[float, Any]:
     """The least time of as many runs as fit in `seconds`, and the answer. A first run under 20 s only warms up."""
-    times, started = [], time.perf_counter()
-    while len(times) < 2 or time.perf_counter() - started < seconds:
+    times, started = [], STOPWATCH.now()  # It stops for compiling, which would use up the runs of an empty cache.
+    while len(times) < 2 or STOPWATCH.now() - started < seconds:
         if not times or times[-1] > 0.05:  # Before a short run, this would only empty the caches.
             gc.collect()
         given = side.prepare()
