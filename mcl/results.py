@@ -24,6 +24,7 @@ Kind = Literal[
 ]
 
 SHAPED_FIELDS = ("exact", "stderr", "sd", "steps", "log")
+PER_ENTRY = ("value", *SHAPED_FIELDS, "slack")
 SCALAR_FIELDS = ("probability", "bound", "seed", "n", "ess", "gain", "doubt")
 
 
@@ -53,6 +54,10 @@ class Result:
     sd: Any = None
     steps: Any = None
     log: Any = None  # of the magnitude; where it is finite and `value` is 0 or inf, the value is beyond a double
+
+    # Estimates of rounding, which are not printed: arithmetic reads them to tell when it has lost digits.
+    rounding: float | None = None  # of a computed answer, relative to each entry
+    slack: Any = None  # after arithmetic, shaped like `value`: relative to each entry, or absolute where that is 0
 
     probability: float | None = None
     bound: float | None = None  # relative to each entry
@@ -86,7 +91,7 @@ class Result:
         """The part under one label of the first axis, with its fields."""
         key = label_of(label)
         if self.parts is not None:
-            shared = {name: getattr(self, name) for name in (*SCALAR_FIELDS, "model", "method")}
+            shared = {name: getattr(self, name) for name in (*SCALAR_FIELDS, "rounding", "model", "method")}
             return replace(self.parts[key], **{name: value for name, value in shared.items() if value is not None})
         try:
             position = self.axes[0].labels.index(key)
@@ -94,7 +99,7 @@ class Result:
             raise KeyError(label) from None
         picked = {
             name: array.item(position) if array.ndim == 1 else array[position]
-            for name in ("value", *SHAPED_FIELDS)
+            for name in PER_ENTRY
             if (array := getattr(self, name)) is not None
         }
         kind = "numbers" if self.kind == "distribution" and self.axes[0].role == "target" else self.kind
@@ -102,7 +107,7 @@ class Result:
 
     def copy(self) -> "Result":
         """A result that can be changed without changing this one."""
-        fields = {name: _copied(getattr(self, name)) for name in ("value", *SHAPED_FIELDS, "parts")}
+        fields = {name: _copied(getattr(self, name)) for name in (*PER_ENTRY, "parts")}
         return replace(self, **fields)
 
     def __getitem__(self, label: Any) -> Any:

@@ -91,6 +91,11 @@ class Chain:
     def is_exact(self) -> bool:
         return is_exact(self.rows.data)
 
+    @property
+    def suits_fractions(self) -> bool:
+        """Whether it is small enough to be redone in fractions unasked."""
+        return len(self) <= 500 and len(self.rows.indices) <= 20_000
+
     def exactly(self) -> "Chain":
         """The same chain in Fractions."""
         return self if self.is_exact else self.remember("exact", self._rebuild_exactly or self._as_written)

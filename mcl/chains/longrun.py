@@ -7,10 +7,10 @@ from mcl.chains.chain import Chain, Start
 from mcl.chains.solve.arithmetic import choose, indicator, narrowed, over, plus, positive, times, zeros_like
 from mcl.chains.solve.products import into, leaving_chances, mixed, onward, some_rows
 from mcl.chains.solve.signed import signed
-from mcl.chains.solve.system import PROMISED, Solver
+from mcl.chains.solve.system import Solver
 from mcl.chains.structure import closed_classes
 from mcl.errors import MclError
-from mcl.numerics.answer import Answer
+from mcl.numerics.answer import PROMISED, Answer
 from mcl.numerics.arrays import Bools, Ints
 from mcl.numerics.context import limits
 from mcl.numerics.wide import Numbers, as_floats, sum_by

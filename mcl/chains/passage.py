@@ -20,9 +20,9 @@ from mcl.chains.solve.arithmetic import (
     times,
 )
 from mcl.chains.solve.products import into, mixed, onward
-from mcl.chains.solve.system import PROMISED, Solver, lingering, rounding
+from mcl.chains.solve.system import Solver, lingering
 from mcl.chains.solve.variance import WHOLE, close_variance
-from mcl.numerics.answer import Answer
+from mcl.numerics.answer import PROMISED, Answer, rounding
 from mcl.numerics.arrays import Bools
 from mcl.numerics.context import note, progress
 from mcl.numerics.wide import Numbers, Wide, as_floats
@@ -74,7 +74,7 @@ def passage_time(
     if not chain.is_exact:
         # The subtraction magnifies the moments' error by the inverse of this.
         relative = as_floats(over(variance, times(later, later)))
-        enough = (rounding(chain) + (paths.error(1) or 0)) / PROMISED
+        enough = (rounding(len(chain)) + (paths.error(1) or 0)) / PROMISED
         doubtful = finite & positive(later) & (relative < min(10 * enough, 0.5))
         refined = doubtful & (as_floats(later) < WHOLE)
         for column, close in paths.close_variances(refined, first, second):

@@ -58,6 +58,19 @@ def estimate_text(value: float, stderr: float, log: float | None = None) -> tupl
     return f"{scaled:z.{lead - last}f}e{lead}", f"{error:.{lead - last}f}e{lead}"
 
 
+def slack_text(value: float, slack: float, log: float | None = None) -> str:
+    """A value whose error is `slack` times its size, or `slack` itself if it is 0."""
+    is_far = log is not None and is_beyond_double(value, log)
+    error = slack * (abs(value) or 1)
+    if value != 1 and abs(value - 1) <= slack < 1e-9:
+        return f"{1:#.{SHOWN}g}"  # It may be 1 itself, as the total of a distribution is.
+    if is_far or not slack or (value and slack <= 0.1):
+        return number_text(value, log, slack)
+    if not error < math.inf:
+        return "?"
+    return f"0 ± {_tidy(f'{error:.1g}')}" if error > abs(value) else " ± ".join(estimate_text(value, error))
+
+
 def exact_text(number: float | Fraction, most: int | None = None) -> str:
     """A fraction. Past `most` digits, its numerator and denominator each lose their middle."""
     if isinstance(number, float):

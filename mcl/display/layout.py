@@ -42,7 +42,7 @@ def footnotes(result: Result) -> list[Block]:
         lines.append(Line(f"{how or 'sampled'}: {', '.join(facts)}", "aside"))
     if result.stderr is not None:
         lines.append(Line("± is one standard error", "aside"))
-    if result.bound is not None:
+    if result.bound is not None and (result.slack is None or result.bound <= 0.1):  # or each entry shows its own
         lines.append(Line(f"the relative error is at most {result.bound:.2g}", "aside"))
     if result.limit is not None:
         lines.append(Line(f"the long-run limit is {number_text(result.limit)}", "aside"))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mcl.display.blocks import Block, Line, Room, Table, both_ends, hidden, labels_at, with_gap
-from mcl.display.digits import FARTHEST_LOG, estimate_text, exact_text, is_beyond_double, number_text
+from mcl.display.digits import FARTHEST_LOG, estimate_text, exact_text, is_beyond_double, number_text, slack_text
 from mcl.numerics.arrays import Floats, Ints
 from mcl.results import Result
 
@@ -34,6 +34,8 @@ def decimal_text(result: Result, place: Place) -> str:
     value, log, stderr, exact = (_entry(result, name, place) for name in ("value", "log", "stderr", "exact"))
     if stderr is not None:
         return " ± ".join(filter(None, estimate_text(value, stderr, log)))
+    if (slack := _entry(result, "slack", place)) is not None:
+        return slack_text(value, slack, log)
     if value == 1 and _is_short_of_one(result, place, exact):
         value = math.nextafter(1, 0)
     return number_text(value, log, result.bound)

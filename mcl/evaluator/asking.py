@@ -5,17 +5,20 @@ from typing import Any
 
 import numpy as np
 
+from mcl.errors import MclError
 from mcl.evaluator.frames import Frame
 from mcl.evaluator.options import Options
 from mcl.evaluator.outcomes import result_of
-from mcl.evaluator.scope import UnansweredError
-from mcl.numerics.answer import Answer, Sampling
+from mcl.evaluator.scope import IN_FRACTIONS, UnansweredError
+from mcl.numerics.answer import Answer, Sampling, rounding
 from mcl.numerics.labels import Picked
 from mcl.numerics.wide import Numbers, Wide, as_floats
 from mcl.results import Axis, Kind, Result
 from mcl.syntax import tree
 
 DEFAULT_DRAWS = 10_000
+# Even a tiny model rounds a few dozen times, and past the larger depth an engine states a bound of its own.
+_LEAST_DEPTH, _MOST_DEPTH = 200, 16_000_000
 
 
 class Asking(Options):
@@ -27,7 +30,11 @@ class Asking(Options):
         self.take("on")
         method = self.one_of("exact", "sample", "antithetic", "weighting")
         self.method = method.word if method else "computed"
-        self.exact = self.method == "exact"
+        self.unasked_exact = frame.env.get(IN_FRACTIONS) is True and self.method != "exact"
+        if self.unasked_exact and (method or "exact" not in known):
+            raise MclError("this query has no answer in fractions")
+        self.exact = self.method == "exact" or self.unasked_exact
+        self.depth = 0  # how many states, nodes and steps the rounding can build up over
         self.remarks: list[str] = []
         self.seed: int | None = None
         self.top: int | None = None
@@ -76,6 +83,8 @@ class Asking(Options):
 
     def signed(self, result: Result) -> Result:
         result.model, result.method, result.seed = self.title, self.method, self.seed
+        if self.method == "computed" and not self.exact and self.depth:
+            result.rounding = rounding(min(_LEAST_DEPTH + self.depth, _MOST_DEPTH))
         result.remarks = (*result.remarks, *self.remarks)
         return result
 

@@ -31,7 +31,9 @@ from mcl.syntax import tree
 class ChainAsking(Asking):
     def __init__(self, query: tree.Query, chain: Chain, title: str, frame: Frame) -> None:
         super().__init__(query, QUERIES[query.verb].chain, title, frame)
-        self.declared = chain
+        if self.unasked_exact and not chain.suits_fractions:
+            raise MclError(f"{title} is too large to redo in fractions")
+        self.declared, self.depth = chain, len(chain)
         self.names = names_of(chain, title)
         self.whole = frame.over(self.names)
         self.whole.in_query = True
@@ -121,6 +123,8 @@ class ChainAsking(Asking):
                 raise MclError("this range or list of steps is empty")
             if steps and (lowest := min(steps[0], steps[-1]) if isinstance(steps, range) else min(steps)) < 0:
                 raise MclError(f"steps count from 0, so there is no step {shown(lowest)}")
+            if steps:  # A step rounds each entry once more.
+                self.depth += 4 * (max(steps[0], steps[-1]) if isinstance(steps, range) else max(steps))
             if several and series:
                 self.axes["step"] = Axis("step", "n", States.of(steps))
             elif not series and not several:

@@ -213,6 +213,7 @@ def formula(ask: ChainAsking) -> Result:
 def mixing(ask: ChainAsking) -> Result:
     from mcl.chains.mixing import mixing_time
 
+    ask.depth = 0  # A count of steps is not rounded.
     steps = ask.solve(mixing_time, Fraction(ask.number("eps=", lambda eps: 0 < eps < 1, "between 0 and 1") or "1/4"))
     return ask.result(Answer(np.array(steps, dtype=object if ask.exact or 100_000 <= steps < np.inf else np.float64)))
 

@@ -1,6 +1,7 @@
 """Conditions. What they guard is evaluated only in the situations that pass."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -9,10 +10,12 @@ from mcl.evaluator import expressions, sets
 from mcl.evaluator.frames import Frame
 from mcl.evaluator.operators import arithmetic, compare, negation, truth
 from mcl.evaluator.outcomes import plain
+from mcl.evaluator.refinement import in_fractions, is_tie
 from mcl.evaluator.slips import check_comparison
 from mcl.evaluator.values import Value
 from mcl.evaluator.vectors import merged
 from mcl.numerics.arrays import Ints
+from mcl.numerics.context import note
 from mcl.results import Result
 from mcl.syntax import tree
 
@@ -67,7 +70,12 @@ def comparison(expression: tree.Operation, frame: Frame) -> Value:
         if sign.endswith("in"):
             found = sets.matches(plain(expressions.evaluate(left, inner)), right, inner)
             return found if sign == "in" else negation(found)
-        return compare(sign, expressions.evaluate(left, inner), expressions.evaluate(right, inner))
+        first, second = expressions.evaluate(left, inner), expressions.evaluate(right, inner)
+        if not inner.model and is_tie(first, second):
+            if (settled := in_fractions(partial(link, sign, left, right), inner, None)) is not None:
+                return settled
+            note("these are equal to within rounding, which may decide the comparison; see near(a, b)", expression.span)
+        return compare(sign, first, second)
 
     links = list(zip(expression.operators, expression.operands, expression.operands[1:], strict=False))
     so_far = link(*links[0], frame)

@@ -4,6 +4,7 @@ Conditions, loops, calls and sets hold expressions in turn, so those modules and
 """
 
 from collections.abc import Callable
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -14,6 +15,7 @@ from mcl.evaluator import calls, conditions, loops, scalars
 from mcl.evaluator.frames import CODE, Frame, Label, indices_of
 from mcl.evaluator.operators import arithmetic
 from mcl.evaluator.outcomes import plain
+from mcl.evaluator.refinement import refined
 from mcl.evaluator.scope import MISSING
 from mcl.evaluator.slips import check_bare_query
 from mcl.evaluator.values import NUMBERS, Function, Range, Set, Value, shown
@@ -24,12 +26,16 @@ from mcl.results import Result
 from mcl.syntax import tree
 
 _CONSTANTS = {"true": True, "false": False, "inf": scalars.INFINITY}
+_CALCULATIONS = (tree.Operation, tree.Access, tree.Comprehension)
 REST = ("rest", 0)
 
 
 def evaluate(expression: tree.Expression, frame: Frame) -> Value:
     try:
-        return _evaluate(expression, frame)
+        value = _evaluate(expression, frame)
+        if type(value) in (Result, list) and isinstance(expression, _CALCULATIONS):
+            return refined(value, partial(_evaluate, expression), frame)
+        return value
     except MclError as fault:
         raise placed(fault, expression, frame) from None
 

@@ -10,7 +10,8 @@ import numpy as np
 from mcl.errors import MclError, did_you_mean, listing
 from mcl.evaluator import scalars
 from mcl.evaluator.operators import arithmetic, compare, on_doubles
-from mcl.evaluator.outcomes import cells, elementwise, from_python, plain
+from mcl.evaluator.outcomes import from_python, plain
+from mcl.evaluator.propagation import elementwise, folded
 from mcl.evaluator.values import NUMBERS, Range, Value, described, items_of, shown
 from mcl.evaluator.vectors import as_rationals, is_vector, item, lift
 from mcl.numerics.labels import label_of
@@ -41,17 +42,21 @@ def _extreme(sign: str, first: Value, second: Value) -> Value:
     return on_doubles(bulk, lambda a, b: a if scalars.compare(sign, a, b) else b, first, second)
 
 
+def _fold_vector(step: Callable[[Value, Value], Value], numbers: Value) -> Value:
+    odd = []
+    while (count := len(numbers)) > 1:  # Halving keeps the work in whole vectors.
+        odd += [item(numbers, count - 1)] * (count % 2)
+        numbers = step(numbers[: count // 2], numbers[count // 2 : count // 2 * 2])
+    return reduce(step, odd, item(numbers, 0))
+
+
 def _numbers_in(value: Value, step: Callable[[Value, Value], Value]) -> Sequence[Value]:
     """The items to fold, some of which may be folded already."""
     if isinstance(value, Result) and value.axes:
         if value.parts is not None or value.stderr is not None:
             picks = [value.pick(label) for label in value]
             return [part for pick in picks for part in (_numbers_in(pick, step) if pick.axes else [pick])]
-        numbers, odd = cells(value), []
-        while (count := len(numbers)) > 1:  # Halving keeps the work in whole vectors.
-            odd += [item(numbers, count - 1)] * (count % 2)
-            numbers = step(numbers[: count // 2], numbers[count // 2 : count // 2 * 2])
-        return [item(numbers, 0), *odd]
+        return [folded(partial(_fold_vector, step), value)]
     return list(value.values()) if isinstance(value, dict) else items_of(plain(value))
 
 

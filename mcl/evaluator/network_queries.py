@@ -27,7 +27,7 @@ _DEFAULT_CASES = 1000
 class NetworkAsking(Asking):
     def __init__(self, query: tree.Query, network: Network, title: str, frame: Frame) -> None:
         super().__init__(query, QUERIES[query.verb].network, title, frame)
-        self.network = network
+        self.network, self.depth = network, 16 * len(network)
 
     def findings(self, written: tuple[tree.Finding, ...]) -> list[Finding]:
         return findings_of(claims_of(written, self.frame), self.network, self.title, self.exact)

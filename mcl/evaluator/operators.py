@@ -12,7 +12,8 @@ import numpy as np
 
 from mcl.errors import MclError
 from mcl.evaluator import scalars
-from mcl.evaluator.outcomes import elementwise, plain
+from mcl.evaluator.outcomes import plain
+from mcl.evaluator.propagation import elementwise
 from mcl.evaluator.values import NUMBERS, TRUTHS, Range, Set, Value, described, items_of
 from mcl.evaluator.vectors import RowError, Table, as_numbers, as_rationals, is_rounded, is_vector, lift, varies
 from mcl.numerics.labels import label_of
@@ -44,10 +45,11 @@ def arithmetic(sign: str, first: Value, second: Value) -> Value:
     single, bulk = _ARITHMETIC[sign]
     if isinstance(first, NUMBERS) and isinstance(second, NUMBERS):
         return single(first, second)
-    if isinstance(first, Result) or isinstance(second, Result):
-        return elementwise(partial(arithmetic, sign), first, second)
-    if isinstance(first, list) or isinstance(second, list):
+    results = [side for side in (first, second) if isinstance(side, Result)]
+    if (isinstance(first, list) or isinstance(second, list)) and not any(result.axes for result in results):
         return [arithmetic(sign, *pair) for pair in _paired(first, second)]
+    if results:
+        return elementwise(partial(arithmetic, sign), first, second)
     a, b = as_rationals(first), as_rationals(second)
     if a is None or b is None:
         return on_doubles(bulk, single, first, second)
@@ -92,7 +94,7 @@ def compare(sign: str, first: Value, second: Value) -> Value:
     if sign in ("==", "!=") and type(first) is type(second) and isinstance(first, tuple | list):
         same: Value = len(first) == len(second)
         for mine, theirs in zip(first, second, strict=False):
-            same = same & compare("==", mine, theirs)
+            same = same & truth(compare("==", mine, theirs))
         return same if sign == "==" else negation(same)
     if sign in ("==", "!=") and isinstance(first, _COLLECTIONS) and isinstance(second, _COLLECTIONS):
         same = lift(_same_contents, first, second)
@@ -112,7 +114,7 @@ def _same_contents(first: Value, second: Value) -> Value:
     """Order counts in lists and ranges, and not in sets and maps."""
     if isinstance(first, dict) and isinstance(second, dict):
         mine, theirs = ({label_of(key): plain(part) for key, part in side.items()} for side in (first, second))
-        return mine.keys() == theirs.keys() and all(compare("==", mine[key], theirs[key]) for key in mine)
+        return mine.keys() == theirs.keys() and all(truth(compare("==", mine[key], theirs[key])) for key in mine)
     if isinstance(first, dict) or isinstance(second, dict):
         return False
     left, right = ([scalars.identity(plain(part)) for part in items_of(side)] for side in (first, second))
@@ -160,7 +162,7 @@ def contains(collection: Value, value: Value) -> Value:
         within = compare(">=", position, 0) & compare("<", position, collection.count)
         return within if position.integers() is not None else within & compare("==", arithmetic("mod", position, 1), 0)
     if not isinstance(collection, Set | list | dict):
-        return compare("==", value, collection)
+        return truth(compare("==", value, collection))
     parts = collection.parts if isinstance(collection, Set) else items_of(collection)
     nested = [part for part in parts if isinstance(part, Range | Set) or varies(part)]
     texts = {scalars.identity(plain(part)) for part in parts if not (isinstance(part, Range | Set) or varies(part))}

@@ -1,6 +1,6 @@
-"""Results as values: made from an engine's answer or any value, unwrapped, combined and stacked."""
+"""Results as values: made from an engine's answer or any value, unwrapped and stacked."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
@@ -11,11 +11,11 @@ import numpy as np
 from mcl.errors import MclError
 from mcl.evaluator import scalars
 from mcl.evaluator.values import NUMBERS, Range, Set, Value, described, items_of, simplest
-from mcl.evaluator.vectors import as_numbers, as_rationals, expanded, vector_of
-from mcl.numerics.answer import Answer
+from mcl.evaluator.vectors import as_numbers, expanded, vector_of
+from mcl.numerics.answer import ROUNDING, Answer
 from mcl.numerics.labels import label_of
 from mcl.numerics.wide import SMALLEST, Numbers, Wide, as_floats, is_exact
-from mcl.results import SHAPED_FIELDS, Axis, Kind, Result
+from mcl.results import PER_ENTRY, Axis, Kind, Result
 
 NUMERIC = ("numbers", "distribution")
 # From here on a whole number is shown in full, and not to a few digits.
@@ -99,52 +99,18 @@ def from_python(value: Any) -> Value:
     return [from_python(part) for part in value] if isinstance(value, list) else value
 
 
-def elementwise(function: Callable[..., Value], *arguments: Value) -> Result:
-    """A function of results, cell by cell. Errors are carried to first order, and add up as if fully correlated."""
-    results = [argument for argument in arguments if isinstance(argument, Result)]
-    widest = max(results, key=lambda result: len(result.axes))
-    if any(result.axes and result.labels != widest.labels for result in results if result is not widest):
-        raise MclError("these results have different labels, so they cannot be combined cell by cell")
-    if widest.parts is not None:
-        parts = [
-            elementwise(function, *(a.pick(key) if isinstance(a, Result) and a.axes else a for a in arguments))
-            for key in widest.parts
-        ]
-        return _described_like(Result.of_parts(widest.axes[0], parts), results)
-    size = int(np.size(widest.value)) if widest.axes else 1
-    inputs = [cells(a) if isinstance(a, Result) and a.axes else plain(a) for a in arguments]
-    output = function(*inputs)
-    if type(output) is bool or getattr(output, "dtype", None) == np.bool_:
-        return Result("plain", np.reshape(output, np.shape(widest.value)) if widest.axes else output, widest.axes)
-    exact = any(result.exact is not None for result in results) and as_rationals(output) is not None
-    numbers = as_numbers(output, size, exact)
-
-    def effect(place: int, value: Any, error: Any) -> Any:
-        """A small nudge, scaled up, is the derivative times the error. An infinite error stays so."""
-        value, error = (np.broadcast_to(np.ravel(field), size) for field in (value, error))
-        known = np.isfinite(value) & np.isfinite(error)
-        nudged = np.nan_to_num(value + 1e-4 * np.where(known, error, 0))
-        moved = as_floats(as_numbers(function(*inputs[:place], nudged, *inputs[place + 1 :]), size))
-        with np.errstate(all="ignore"):
-            change = np.nan_to_num(np.abs(moved - as_floats(numbers))) * 1e4
-        return np.where(known, change, np.where(np.isinf(error), np.inf, 0))
-
-    def spread(error_of: Callable[[Result], Any]) -> Any:
-        effects = [
-            effect(place, argument.value, error)
-            for place, argument in enumerate(arguments)
-            if isinstance(argument, Result) and (error := error_of(argument)) is not None
-        ]
-        return sum(effects) if effects else None
-
-    stderr = spread(lambda result: result.stderr)
-    slack = spread(lambda result: result.bound and result.bound * np.abs(result.value))
-    with np.errstate(all="ignore"):
-        bound = None if slack is None else float(np.nan_to_num(slack / np.abs(as_floats(numbers))).max())
-    return _described_like(result_of(Answer(numbers, stderr, bound=bound), widest.axes), results)
+def slack_of(result: Result) -> Any:
+    """The error that rounding and iteration may have left in each entry, in the form of `Result.slack`; or None."""
+    if result.slack is not None or not (result.rounding or result.bound) or result.kind not in NUMERIC:
+        return result.slack
+    share: Any = (result.rounding or 0) + (result.bound or 0)
+    if result.log is None:
+        return share * (np.isfinite(result.value) & (result.value != 0))
+    # A value beyond a double is held as its logarithm, whose rounding grows with its size.
+    return np.where(np.isfinite(result.log), share + 2 * ROUNDING * np.abs(result.log), 0)
 
 
-def _described_like(whole: Result, sources: Sequence[Result]) -> Result:
+def described_like(whole: Result, sources: Sequence[Result]) -> Result:
     """Keep what the sources agree on, and the worst that any of them says of its accuracy."""
     for name in ("model", "method", "seed", "n", "gain"):
         said = {getattr(source, name) for source in sources} - {None}
@@ -161,9 +127,9 @@ def stacked(axis: Axis, results: Sequence[Result]) -> Result:
         whole = Result(
             first.kind if all(r.kind == first.kind for r in results) else "numbers", None, (axis, *first.axes)
         )
-        for name in ("value", *SHAPED_FIELDS):
+        for name in PER_ENTRY:
             fields = [getattr(result, name) for result in results]
-            if name in ("stderr", "log") and any(field is not None for field in fields):
+            if name in ("stderr", "log", "slack") and any(field is not None for field in fields):
                 fields = [
                     _implied(name, result) if field is None else field
                     for field, result in zip(fields, results, strict=True)
@@ -172,12 +138,18 @@ def stacked(axis: Axis, results: Sequence[Result]) -> Result:
                 setattr(whole, name, np.array(fields, dtype=object if name == "exact" else np.float64))
     else:
         whole = Result.of_parts(axis, results)
-    whole.bound = max((result.bound for result in results if result.bound is not None), default=None)
+    whole.bound, whole.rounding = (worst(name, results) for name in ("bound", "rounding"))
     whole.remarks = tuple(remark for remark in first.remarks if all(remark in result.remarks for result in results))
-    return _described_like(whole, results)
+    return described_like(whole, results)
+
+
+def worst(name: str, results: Sequence[Result]) -> float | None:
+    return max((error for result in results if (error := getattr(result, name)) is not None), default=None)
 
 
 def _implied(name: str, result: Result) -> Any:
+    if name == "slack" and (slack := slack_of(result)) is not None:
+        return slack
     with np.errstate(divide="ignore"):
         return np.log(np.abs(result.value)) if name == "log" else np.zeros(np.shape(result.value))
 
@@ -200,10 +172,10 @@ def as_result(value: Value) -> Result:
 def _needs_fields(value: Value) -> bool:
     """Whether a value holds an error, or a size beyond a double, that a plain list would lose."""
     match value:
-        case Result(axes=(), kind="numbers", stderr=None):
+        case Result(axes=(), kind="numbers", stderr=None, bound=None):
             return _needs_fields(plain(value))
         case Result():
-            return value.stderr is not None or value.log is not None
+            return value.stderr is not None or value.log is not None or value.bound is not None
         case list() | dict():
             return any(map(_needs_fields, value.values() if isinstance(value, dict) else value))
         case int() | Fraction():

@@ -14,6 +14,7 @@ from mcl.evaluator.values import NUMBERS, Value
 Pinned = TypeVar("Pinned")
 Kind = Literal["value", "function", "evidence", "chain", "network", "node"]
 MISSING: Any = object()
+IN_FRACTIONS = "\nexact"  # an override that makes queries exact; no script can spell it
 _REBUILDS_KEPT = 3  # beside the value as declared; a sweep must not keep every point's model
 
 

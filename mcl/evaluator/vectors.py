@@ -5,6 +5,7 @@ A tuple, list or set may have vectors inside. Any other value is the same in eve
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 
@@ -12,7 +13,7 @@ import numpy as np
 
 from mcl.errors import MclError
 from mcl.evaluator import scalars
-from mcl.evaluator.values import Set, Value, shown
+from mcl.evaluator.values import NUMBERS, Set, Value, shown
 from mcl.numerics.arrays import Array, Ints
 from mcl.numerics.context import progress
 from mcl.numerics.rationals import Rationals
@@ -192,6 +193,10 @@ def merged(size: int, parts: Sequence[tuple[Ints, Value]]) -> Value:
 
 def as_numbers(value: Value, size: int, exact: bool = False) -> Numbers:
     """Numbers for an engine: Fractions if `exact`, and otherwise doubles, or a Wide where doubles would not do."""
+    if not exact and isinstance(value, NUMBERS):
+        with suppress(OverflowError):
+            if 1e-300 < abs(double := float(value)) < 1e300:
+                return np.full(size, double)
     if not varies(value):
         single = as_numbers(vector_of([value]), 1, exact)
         return single[np.zeros(size, dtype=np.intp)] if isinstance(single, Wide) else single.repeat(size)

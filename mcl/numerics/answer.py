@@ -4,6 +4,14 @@ from typing import Literal, NamedTuple
 
 from mcl.numerics.wide import Numbers
 
+PROMISED = 1e-9  # the error of a computed entry, relative to its size, above which an answer states its bound
+ROUNDING = 2.0**-53
+
+
+def rounding(count: int) -> float:
+    """An estimate of the relative error from `count` states. Along a line of like ones, it all leans one way."""
+    return ROUNDING * (16 + count / 4)
+
 
 class Sampling(NamedTuple):
     """How to sample. Drawing stops at the first of `n`, `error` and `seconds` that is met; at least one is set."""

@@ -15,6 +15,7 @@ import numpy as np
 from mcl.chains.rows import Rows
 from mcl.chains.solve.arithmetic import least_positive, times
 from mcl.chains.transpose import even_spans, transposed_rows
+from mcl.numerics.answer import ROUNDING
 from mcl.numerics.arrays import Bools, Floats, Ints
 from mcl.numerics.context import progress
 from mcl.numerics.kernel import allocating_kernel, kernel, unsigned
@@ -27,7 +28,6 @@ STRETCH = 2048
 PATIENCE = 60  # terms without a better bound, after which rounding is taken to be the limit
 USABLE = 1e-4
 FIRST_STAGE = 32  # a long iteration's pace is first judged after one in this many of its terms
-ROUNDING = 2.0**-53
 FAINTEST = 1e-280  # beside an entry this large, what underflow takes from a term is nothing
 
 

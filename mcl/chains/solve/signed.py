@@ -8,14 +8,11 @@ import numpy as np
 
 from mcl.chains.chain import Chain, Start
 from mcl.chains.solve.arithmetic import choose, narrowed, over, plus, positive, signed_parts
-from mcl.chains.solve.system import PROMISED, rounding
 from mcl.errors import MclError
-from mcl.numerics.answer import Answer
+from mcl.numerics.answer import PROMISED, Answer, rounding
 from mcl.numerics.arrays import Array
 from mcl.numerics.context import note
 from mcl.numerics.wide import Numbers, Wide, as_floats
-
-EXACT_STATES, EXACT_TRANSITIONS = 500, 20_000  # the largest chain that is redone in fractions unasked
 
 
 def signed(
@@ -33,17 +30,17 @@ def signed(
     gross = plus(gained.numbers, lost.numbers)
     left = np.where(positive(gross), as_floats(over(abs(net), gross)), 1.0)
     with np.errstate(divide="ignore", over="ignore"):
-        errors = (iterated + rounding(chain)) / left
+        errors = (iterated + rounding(len(chain))) / left
     if errors.max() <= PROMISED:
         return Answer(narrowed(net), bound=float(errors.max()) if iterated else None)
-    if len(chain) <= EXACT_STATES and len(chain.rows.indices) <= EXACT_TRANSITIONS:
+    if chain.suits_fractions:
         with suppress(MclError):  # The chain has no exact form, or its fractions are too long.
             if start and start.weights is not None:
                 start = Start(start.states, _fractions(start.weights))
             return Answer(Wide.of(signed(chain.exactly(), start, _fractions(reward), linear).numbers).narrowed())
     vanished = errors >= 0.1
     if vanished.any():
-        within = 10 * (iterated + rounding(chain))
+        within = 10 * (iterated + rounding(len(chain)))
         note(f"the gains and losses cancel to within {within:.0e} of their size, so 0 here means no more than that")
     worst = 1.0 if vanished.any() else float(errors.max())  # 0 misses any other value by all of it
     return Answer(narrowed(choose(~vanished, net, 0)), bound=worst)

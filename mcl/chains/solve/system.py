@@ -17,13 +17,12 @@ from mcl.chains.solve.plan import Plan, make_plan
 from mcl.chains.solve.products import links_into
 from mcl.chains.structure import classes, component_periods, components
 from mcl.errors import LimitError
-from mcl.numerics.answer import Answer
+from mcl.numerics.answer import PROMISED, ROUNDING, Answer
 from mcl.numerics.arrays import Bools, Ints
 from mcl.numerics.context import limits
 from mcl.numerics.wide import Numbers, Wide, as_floats
 
-PROMISED = 1e-9
-PER_STATE = 3 * 2.0**-53  # what each state of a line can add to the relative error
+PER_STATE = 3 * ROUNDING  # what each state of a line can add to the relative error
 KEPT_SYSTEMS, KEPT_FILL = 3, 30_000_000  # beside the one in use
 CHEAP, CHEAP_PER_TRANSITION = 3e10, 2e4  # multiplications of an elimination that is not worth trying to avoid
 TREE_LIKE = 3.5  # mean degree
@@ -32,11 +31,6 @@ LONGEST_PERIOD = 400  # that iteration follows
 GLANCE_TERMS, TRIAL_TERMS = 100, 600
 SPARSE_PRICE = 300  # dense operations that take as long as one multiplication of an iteration
 QUICK_ITERATION = 3e10  # multiplications that are counted at face value
-
-
-def rounding(chain: Chain) -> float:
-    """An estimate of an elimination's relative error. Along a line of like states, the roundings all lean one way."""
-    return 2.0**-53 * (16 + len(chain) / 4)
 
 
 def lingering(chain: Chain, stop: Bools) -> Bools:
