@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from mcl.numerics.answer import PROMISED
 from mcl.numerics.labels import label_of
 
 Kind = Literal[
@@ -24,7 +26,7 @@ Kind = Literal[
 ]
 
 SHAPED_FIELDS = ("exact", "stderr", "sd", "steps", "log")
-PER_ENTRY = ("value", *SHAPED_FIELDS, "slack")
+PER_ENTRY = ("value", *SHAPED_FIELDS, "slack", "unrounded")
 SCALAR_FIELDS = ("probability", "bound", "seed", "n", "ess", "gain", "doubt")
 
 
@@ -57,7 +59,9 @@ class Result:
 
     # Estimates of rounding, which are not printed: arithmetic reads them to tell when it has lost digits.
     rounding: float | None = None  # of a computed answer, relative to each entry
+    ones_are_proved: bool = False  # so that they have no rounding
     slack: Any = None  # after arithmetic, shaped like `value`: relative to each entry, or absolute where that is 0
+    unrounded: Any = None  # shaped like `value`: the fractions or 50-digit numbers behind it, where there are some
 
     probability: float | None = None
     bound: float | None = None  # relative to each entry
@@ -103,7 +107,15 @@ class Result:
             if (array := getattr(self, name)) is not None
         }
         kind = "numbers" if self.kind == "distribution" and self.axes[0].role == "target" else self.kind
-        return replace(self, kind=kind, axes=self.axes[1:], **picked)
+        part = replace(self, kind=kind, axes=self.axes[1:], **picked)
+        if part.bound and part.slack is not None and (own := float(part.bounds().max())) < part.bound:
+            part.bound = own if own > PROMISED else None
+        return part
+
+    def bounds(self) -> Any:
+        """Each entry's own `bound`, from its slack. A 0 misses any other value by all of it."""
+        is_zero = np.equal(self.value, 0) if self.log is None else np.isneginf(self.log)
+        return np.where(is_zero & (self.slack > 0), 1, self.slack)
 
     def copy(self) -> "Result":
         """A result that can be changed without changing this one."""
@@ -120,8 +132,17 @@ class Result:
     def __iter__(self) -> Iterator[Any]:
         return iter(self.axes[0].labels if self.axes else self.value)
 
+    def __eq__(self, other: object) -> bool:
+        """Beside a number, a result stands for its value, so that `r == 0.5` is not silently false."""
+        return self is other or (isinstance(other, Real) and isinstance(self.value, Real) and self.value == other)
+
+    __hash__ = object.__hash__
+
     def __float__(self) -> float:
         return float(self.value)
+
+    def __format__(self, spec: str) -> str:
+        return format(self.value, spec) if spec else str(self)
 
     def __bool__(self) -> bool:
         return bool(self.value) if isinstance(self.value, bool | float) else True
@@ -147,7 +168,8 @@ class Result:
         return _nest(found.tolist(), self.labels) if isinstance(found, np.ndarray) else found
 
     def __repr__(self) -> str:
-        return f"<Result of {self.query or self.kind}: {self.value!r}>"
+        log = f", log {self.log!r}" if isinstance(self.log, float) else ""
+        return f"<Result of {self.query or self.kind}: {self.value!r}{log}>"
 
 
 def _copied(field: Any) -> Any:

@@ -4,7 +4,17 @@ import numpy as np
 
 from mcl.chains.absorption import ending_chances
 from mcl.chains.chain import Chain, Start
-from mcl.chains.solve.arithmetic import choose, indicator, narrowed, over, plus, positive, times, zeros_like
+from mcl.chains.solve.arithmetic import (
+    choose,
+    indicator,
+    narrowed,
+    over,
+    plus,
+    positive,
+    short_of_one,
+    times,
+    zeros_like,
+)
 from mcl.chains.solve.products import into, leaving_chances, mixed, onward, some_rows
 from mcl.chains.solve.signed import signed
 from mcl.chains.solve.system import Solver
@@ -38,6 +48,15 @@ def shares(chain: Chain, start: Start) -> Answer:
 def mean(chain: Chain, start: Start | None, reward: Numbers) -> Answer:
     """A reward's mean per step."""
     return signed(chain, start, reward, _mean)
+
+
+def share(chain: Chain, start: Start | None, inside: Numbers) -> Answer:
+    """The mean of a reward that is 1 in a set. It is 1 just where no time is spent outside."""
+    answer = mean(chain, start, inside)
+    if chain.is_exact or not (as_floats(answer.numbers) > 1 - PROMISED).any():
+        return answer
+    can_leave = positive(mean(chain, start, 1 - inside).numbers)
+    return answer._replace(numbers=choose(can_leave, short_of_one(answer.numbers, can_leave), 1))
 
 
 def class_means(chain: Chain, reward: Numbers) -> Answer:

@@ -89,6 +89,8 @@ def _charts(result: Result) -> list[Chart]:
 def _with_axes(result: Result) -> Result:
     """The result as an array of doubles, in which a list's positions are an axis like any other."""
     values = doubles(result)
+    if result.slack is not None:  # Rounding noise would look like data.
+        values = np.where((result.slack >= 1) & (values != 0), np.nan, values)
     if not values.ndim:
         raise MclError("one number makes no plot", "give it a range, as in: in 0..20, or: with p in 0..1 by 0.1")
     if not values.size:
@@ -230,7 +232,7 @@ def _drawable(chart: Chart, asked_log: str) -> Chart:
         x = np.where(_has_place(curve.x, "x" in log), curve.x, np.nan)
         curves.append(Curve(curve.name, x[order], np.where(shown, curve.y, np.nan)[order], error))
     _require_some(kept > 0, log)
-    why = "infinite, missing or off the logarithmic axis" if asked_log else "infinite or missing"
+    why = "infinite, unknown or off the logarithmic axis" if asked_log else "infinite or unknown"
     notes = (f"{counted(total - kept, 'point')} left out: {why}",) if kept < total else ()
     limit = chart.limit if chart.limit is not None and _has_place(np.array(chart.limit), "y" in log) else None
     return chart._replace(curves=curves, log=log, limit=limit, notes=chart.notes + notes)

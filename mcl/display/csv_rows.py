@@ -61,6 +61,8 @@ def _chunks(result: Result, size: int, most: int | None) -> Iterator[Columns]:
     shared = {name: found for name in SCALAR_FIELDS if (found := getattr(result, name)) is not None}
     if result.kind in ("cases", "path"):
         shared = {}  # These are data, which other programs read column by column.
+    if result.slack is not None:
+        shared.pop("bound", None)  # Each row has its own.
     if result.parts is None:
         for columns in islice(_tables(result, size), most):
             count = len(columns[0][1])
@@ -104,6 +106,8 @@ def _arrays(result: Result, size: int) -> Iterator[Columns]:
     fields = {
         name: _as_array(found) for name in ("value", *SHAPED_FIELDS) if (found := getattr(result, name)) is not None
     }
+    if result.bound and result.slack is not None:
+        fields["bound"] = result.bounds()
     shape = fields["value"].shape
     unnamed = len(shape) - len(result.axes)
     counters = ["run", "step"][2 - unnamed :] if result.kind == "path" else ["row", "item"][2 - unnamed :]

@@ -6,12 +6,11 @@ from mcl.errors import MclError, did_you_mean
 from mcl.evaluator import expressions, scalars
 from mcl.evaluator.frames import Frame
 from mcl.evaluator.functions import BUILT_IN, entry, has_key
-from mcl.evaluator.outcomes import plain, result_of
+from mcl.evaluator.outcomes import plain, result_from
 from mcl.evaluator.scope import MISSING
 from mcl.evaluator.values import NUMBERS, Function, Range, Value, described, items_of, shown, simplest
-from mcl.evaluator.vectors import as_numbers, lift, varies, vector_of
+from mcl.evaluator.vectors import lift, varies, vector_of
 from mcl.evaluator.vocabulary import FUNCTIONS
-from mcl.numerics.answer import Answer
 from mcl.numerics.context import progress
 from mcl.numerics.labels import label_of
 from mcl.results import Axis, Result
@@ -72,8 +71,7 @@ def _formula_at(formula: Result, steps: Value) -> Value:
     if not isinstance(steps, list | Range):
         return lift(at, steps)
     each = items_of(steps)
-    numbers = as_numbers(vector_of([at(step) for step in each]), len(each))
-    return result_of(Answer(numbers), [Axis("step", "n", tuple(map(label_of, each)))])
+    return result_from(vector_of([at(step) for step in each]), [Axis("step", "n", tuple(map(label_of, each)))])
 
 
 def _key(container: Value, expression: tree.Expression, frame: Frame) -> Value:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -26,6 +27,7 @@ from mcl.evaluator.spaces import declared_states
 from mcl.evaluator.values import NUMBERS, Value
 from mcl.evaluator.vectors import as_numbers, vector_of
 from mcl.numerics.arrays import Array, Bools, Ints
+from mcl.numerics.context import note
 from mcl.numerics.wide import Numbers, as_floats, decimals, sum_by
 from mcl.syntax import tree
 
@@ -281,6 +283,10 @@ def _from_links(syntax: tree.Chain, origin: tree.Origin, frame: Frame) -> tuple[
         raise fault.at(origin.span) from None
     options.finish()
     states = _renamed(draft.states, block.states, frame) if block.states and origin.arguments else draft.states
+    if block.states and origin.verb == "fit":  # Its order is that of first appearance, which the file does not show.
+        pairs = islice(zip(draft.states, states, strict=True), 20)
+        if changes := [f"{old} is now {new}" for old, new in pairs if old.casefold() != new.casefold()]:
+            note(f"states are renamed in order: {listing(changes)}", block.states.span)
     if block.states and (block.states.where or block.states.reachable):
         raise MclError('"where" and "reachable" need a chain with rules', span=block.states.span)
     names = _with_labels(syntax.name.text, states, block, frame, draft.labels)
@@ -310,13 +316,21 @@ def _renamed(old: States, line: tree.States, frame: Frame) -> States:
         raise MclError(
             f"this names {len(new)} states, but the chain has {len(old)}", f"they are {listing(old)}", line.span
         )
-    if len(new) < 10_000 and new != old and set(new) == set(old):
+    if len(new) < 10_000 and _moves_a_name(list(old), list(new)):
         raise MclError(
             f"this could reorder the states {listing(old)}, or give each another's name",
             "list them in that order, or leave the line out",
             line.span,
         )
     return new
+
+
+def _moves_a_name(old: list[str], new: list[str]) -> bool:
+    """Numbers may shift, as from 1..3 to 0..2, but a word that changes place is likely meant for its old state."""
+    if set(old) == set(new):
+        return old != new
+    words = {name.casefold() for name in old if any(map(str.isalpha, name))}
+    return any(was.casefold() != now.casefold() in words for was, now in zip(old, new, strict=True))
 
 
 def _damped(

@@ -36,7 +36,10 @@ _SMALL_CHAIN = 20_000  # transitions; up to here a query may do extra work for a
 
 def ask_chain(query: tree.Query, chain: Chain, title: str, frame: Frame) -> Result:
     ask = ChainAsking(query, chain, title, frame)
-    return ask.signed(_QUESTIONS[query.verb](ask))
+    words = {query.verb, *(clause.word for clause in query.clauses)}
+    result = ask.signed(_QUESTIONS[query.verb](ask))
+    result.ones_are_proved |= query.verb in ("prob", "absorb") and "group=" not in words
+    return result
 
 
 def prob(ask: ChainAsking) -> Result:
@@ -116,7 +119,11 @@ def _rewarded(ask: ChainAsking, values: Numbers | None) -> Result:
 
         if values is None:
             return _shares(ask)
-        return ask.table(ask.solve(longrun.mean, ask.start() if ask.has_start() else None, values))
+        is_share = bool(ask.query.verb == "visits" and not ask.sampling)
+        engine = longrun.share if is_share else longrun.mean
+        result = ask.table(ask.solve(engine, ask.start() if ask.has_start() else None, values))
+        result.ones_are_proved = is_share
+        return result
     start = ask.start()
     if when and when.word != "until":
         from mcl.chains import horizon

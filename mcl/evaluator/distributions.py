@@ -140,7 +140,9 @@ def _checked_distribution(weights: Weights) -> Weights:
             f"a distribution cannot hold the negative number {shown(item(weights.values, int(np.argmax(negative))))}"
         )
     if not abs(numbers.sum() - 1) <= TOLERANCE:
-        raise MclError(f"this distribution totals {numbers.sum():.12g}, not 1")
+        total = f"{numbers.sum():.12g}"
+        way_out = f"for counts, divide each by {total}, and multiply the answer by it" if numbers.sum() >= 2 else None
+        raise MclError(f"this distribution totals {total}, not 1", way_out)
     kept = np.flatnonzero(compare(">", weights.values, 0))
     return Weights(weights.codes[kept], gather(weights.values, kept))
 

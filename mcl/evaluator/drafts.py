@@ -49,8 +49,8 @@ def drafter(origin: tree.Origin, block: tree.Block, options: Options) -> Drafter
     if len(origin.arguments) > 1:
         raise MclError("a chain is fitted from one file", 'write fit "FILE" column=NAME', origin.span)
     subject = origin.arguments[0]
-    if origin.verb == "walk" and isinstance(subject, tree.Name) and not subject.quoted:
-        value = frame.env.get(subject.text)
+    if origin.verb == "walk" and not (isinstance(subject, tree.Name) and subject.quoted):
+        value = frame.env.get(subject.text) if isinstance(subject, tree.Name) else evaluate(subject, frame)
         if value is not MISSING and not isinstance(value, str):
             return _weights(value, subject, mirror=options.flag("undirected="))
     path, encoding = frame.env.path(text_of(subject, frame)), options.text("encoding=")

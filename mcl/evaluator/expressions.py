@@ -15,7 +15,7 @@ from mcl.evaluator import calls, conditions, loops, scalars
 from mcl.evaluator.frames import CODE, Frame, Label, indices_of
 from mcl.evaluator.operators import arithmetic
 from mcl.evaluator.outcomes import plain
-from mcl.evaluator.refinement import refined
+from mcl.evaluator.refinement import difference_error, read_by_model, redone, refined
 from mcl.evaluator.scope import MISSING
 from mcl.evaluator.slips import check_bare_query
 from mcl.evaluator.values import NUMBERS, Function, Range, Set, Value, shown
@@ -34,7 +34,9 @@ def evaluate(expression: tree.Expression, frame: Frame) -> Value:
     try:
         value = _evaluate(expression, frame)
         if type(value) in (Result, list) and isinstance(expression, _CALCULATIONS):
-            return refined(value, partial(_evaluate, expression), frame)
+            value = refined(value, partial(_evaluate, expression), frame)
+        if frame.model and type(value) is Result:
+            read_by_model(value, frame)
         return value
     except MclError as fault:
         raise placed(fault, expression, frame) from None
@@ -69,10 +71,7 @@ def _evaluate(expression: tree.Expression, frame: Frame) -> Value:
         case tree.Operation(operators=("and" | "or", *_)) | tree.Unary(operator="not"):
             return conditions.condition(expression, frame)
         case tree.Operation(operators=("+" | "-" | "*" | "/" | "//" | "mod" | "^", *_)):
-            value = operand(expression.operands[0], frame)
-            for sign, part in zip(expression.operators, expression.operands[1:], strict=True):
-                value = arithmetic(sign, value, operand(part, frame))
-            return value
+            return _calculation(expression, frame)
         case tree.Operation():
             return conditions.comparison(expression, frame)
         case tree.Unary():
@@ -109,6 +108,15 @@ def _evaluate(expression: tree.Expression, frame: Frame) -> Value:
         case tree.Word(text="rest"):
             return frame.local(REST)
     raise MclError(f'"{expression.text}" does not stand for a value here')
+
+
+def _calculation(expression: tree.Operation, frame: Frame) -> Value:
+    value, error = operand(expression.operands[0], frame), 0.0
+    for sign, part in zip(expression.operators, expression.operands[1:], strict=True):
+        first, value = value, arithmetic(sign, value, operand(part, frame))
+        if sign == "-" and frame.model:
+            error = max(error, difference_error(first, value, frame))
+    return redone(value, error, partial(_calculation, expression), frame) if error else value
 
 
 def operand(expression: tree.Expression, frame: Frame) -> Value:

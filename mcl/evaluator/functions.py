@@ -13,7 +13,7 @@ from mcl.evaluator.operators import arithmetic, compare, on_doubles
 from mcl.evaluator.outcomes import from_python, plain
 from mcl.evaluator.propagation import elementwise, folded
 from mcl.evaluator.values import NUMBERS, Range, Value, described, items_of, shown
-from mcl.evaluator.vectors import as_rationals, is_vector, item, lift
+from mcl.evaluator.vectors import as_rationals, is_vector, item, lift, varies
 from mcl.numerics.labels import label_of
 from mcl.numerics.rationals import Rationals
 from mcl.results import Result
@@ -122,6 +122,8 @@ def has_key(container: Value, key: Value) -> bool:
 def _get(container: Value, key: Value, default: Value) -> Value:
     if not isinstance(container, dict | list | Result):
         raise MclError(f"get needs a map first, but this is {described(container)}")
+    if not (varies(key) or varies(default)):
+        return entry(container, key) if has_key(container, key) else default
     if isinstance(container, dict) and type(key) is Rationals and is_vector(default):
         # Kept apart, a million keys and a million defaults do not make a million pairs.
         known = {label_of(name): part for name, part in container.items()}

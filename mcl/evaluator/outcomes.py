@@ -1,5 +1,6 @@
 """Results as values: made from an engine's answer or any value, unwrapped and stacked."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
@@ -11,7 +12,7 @@ import numpy as np
 from mcl.errors import MclError
 from mcl.evaluator import scalars
 from mcl.evaluator.values import NUMBERS, Range, Set, Value, described, items_of, simplest
-from mcl.evaluator.vectors import as_numbers, expanded, vector_of
+from mcl.evaluator.vectors import as_numbers, expanded, is_rounded, vector_of
 from mcl.numerics.answer import ROUNDING, Answer
 from mcl.numerics.labels import label_of
 from mcl.numerics.wide import SMALLEST, Numbers, Wide, as_floats, is_exact
@@ -57,16 +58,35 @@ def result_of(answer: Answer, axes: Sequence[Axis] = (), kind: Kind = "numbers",
     return result
 
 
+def result_from(numbers: Value, axes: Sequence[Axis] = (), exact: bool = False) -> Result:
+    """A number or a vector as a result, which keeps their digits for further arithmetic."""
+    size = math.prod(shape := tuple(len(axis.labels) for axis in axes))
+    result = result_of(Answer(as_numbers(numbers, size, exact)), axes)
+    if not exact:
+        result.rounding = ROUNDING
+    if not (exact or is_rounded(numbers)):
+        each = expanded(numbers, size)
+        result.unrounded = np.array(each, dtype=object).reshape(shape) if axes else each[0]
+    return result
+
+
+def is_unrounded(result: Result) -> bool:
+    return result.exact is not None or result.unrounded is not None
+
+
 def cells(result: Result) -> Value:
     """A numeric result's values as one flat vector, with all the range and exactness that they have."""
     if result.kind not in NUMERIC:
         if result.kind == "plain" and result.axes and result.value.dtype == np.bool_:
             return result.value.ravel()
-        raise MclError(f"expected numbers, but this is {_KINDS.get(result.kind, described(result))}")
+        way_out = "name it with let, and give it a step, as in f(10) or f(0..10)" if result.kind == "formula" else None
+        raise MclError(f"expected numbers, but this is {_KINDS.get(result.kind, described(result))}", way_out)
     values = np.ravel(result.value).astype(np.float64, copy=False)
     if result.exact is not None:
         exact = np.ravel(np.asarray(result.exact, dtype=object)).tolist()
         return vector_of([Decimal(x) if isinstance(x, float) else simplest(x) for x in exact])
+    if result.unrounded is not None:
+        return vector_of(np.ravel(np.asarray(result.unrounded, dtype=object)).tolist())
     if result.log is None:
         return values
     logs = np.ravel(result.log)
@@ -78,7 +98,7 @@ def cells(result: Result) -> Value:
     return numbers
 
 
-_KINDS = {"path": "a path", "cases": "a table of cases", "parts": "a result in several parts"}
+_KINDS = {"path": "a path", "cases": "a table of cases", "parts": "a result in several parts", "formula": "a formula"}
 
 
 def plain(value: Value) -> Value:
@@ -101,9 +121,13 @@ def from_python(value: Any) -> Value:
 
 def slack_of(result: Result) -> Any:
     """The error that rounding and iteration may have left in each entry, in the form of `Result.slack`; or None."""
+    if result.unrounded is not None:
+        return None
     if result.slack is not None or not (result.rounding or result.bound) or result.kind not in NUMERIC:
         return result.slack
     share: Any = (result.rounding or 0) + (result.bound or 0)
+    if result.ones_are_proved:
+        share = share * (result.value != 1)
     if result.log is None:
         return share * (np.isfinite(result.value) & (result.value != 0))
     # A value beyond a double is held as its logarithm, whose rounding grows with its size.
@@ -135,10 +159,11 @@ def stacked(axis: Axis, results: Sequence[Result]) -> Result:
                     for field, result in zip(fields, results, strict=True)
                 ]
             if all(field is not None for field in fields):
-                setattr(whole, name, np.array(fields, dtype=object if name == "exact" else np.float64))
+                setattr(whole, name, np.array(fields, dtype=object if name in ("exact", "unrounded") else np.float64))
     else:
         whole = Result.of_parts(axis, results)
     whole.bound, whole.rounding = (worst(name, results) for name in ("bound", "rounding"))
+    whole.ones_are_proved = all(result.ones_are_proved for result in results)
     whole.remarks = tuple(remark for remark in first.remarks if all(remark in result.remarks for result in results))
     return described_like(whole, results)
 
@@ -160,7 +185,7 @@ def as_result(value: Value) -> Result:
         return replace(value)
     if isinstance(value, NUMBERS) and not isinstance(value, bool):
         in_full = isinstance(value, int) and abs(value) >= _LONG_INTEGER
-        return result_of(Answer(as_numbers(value, 1, exact=in_full)))
+        return result_from(value, exact=in_full)
     if isinstance(value, dict) and value:
         return stacked(Axis("key", "", tuple(map(label_of, value))), [as_result(part) for part in value.values()])
     value = items_of(value) if isinstance(value, Set) else value

@@ -1,16 +1,18 @@
 """`with`: one answer under other constants, or a sweep of them."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from mcl.errors import MclError, did_you_mean
 from mcl.evaluator.expressions import evaluate
 from mcl.evaluator.frames import Frame
-from mcl.evaluator.outcomes import as_result, plain, stacked
+from mcl.evaluator.outcomes import NUMERIC, as_result, plain, stacked
+from mcl.evaluator.refinement import refined
 from mcl.evaluator.scope import MISSING, Env, Reads
 from mcl.evaluator.values import NUMBERS, Value, items_of, shown
 from mcl.numerics.context import limits, progress
 from mcl.numerics.labels import label_of
-from mcl.results import Axis
+from mcl.results import Axis, Result
 from mcl.syntax import tree
 
 
@@ -48,7 +50,7 @@ def overridden(syntax: tree.Overridden, frame: Frame) -> Value:
             record(inner_env)
             last_turns = inner_env.turns
             return value
-        name, given = rest[0].name.text, plain(named_value(rest[0].value, inner))
+        name, given = rest[0].name.text, _kept(named_value(rest[0].value, inner))
         used.include(inner_env.reads, but=[name for name in names if name not in settings])
         env.reads.include(inner_env.reads, but=list(settings))
         if rest[0].word == "=":
@@ -61,6 +63,8 @@ def overridden(syntax: tree.Overridden, frame: Frame) -> Value:
         return stacked(Axis("sweep", name, tuple(map(_text, values))), results)
 
     value = point(syntax.overrides, {}, 1)
+    if all(override.word == "=" for override in syntax.overrides):  # which may have set a name to a result
+        value = refined(value, partial(overridden, syntax), frame)
     env.turns.update(last_turns)
     for override in syntax.overrides:
         if override.name.text not in used:
@@ -76,15 +80,20 @@ def unused(name: str, used: Iterable[str], env: Env) -> MclError:
     return MclError(f"nothing here uses {name}, so setting it changes nothing", way_out)
 
 
+def _kept(value: Value) -> Value:
+    """A numeric result stays one, with its error."""
+    return value if isinstance(value, Result) and value.kind in NUMERIC else plain(value)
+
+
 def _text(value: Value) -> str:
-    if isinstance(value, list):
+    if isinstance(value := plain(value), list):
         return f"[{', '.join(map(_text, value))}]"
     return label_of(value) if isinstance(value, (*NUMBERS, str, tuple)) else shown(value)
 
 
 def _sweep(given: Value, syntax: tree.Definition, points: int) -> list[Value]:
     try:
-        values = [plain(value) for value in items_of(given)]
+        values = [_kept(value) for value in items_of(given)]
         limits().check("items", len(values) * points, "this sweep")
         if not values:
             raise MclError("this sweep has no values")

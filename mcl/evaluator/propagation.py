@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mcl.errors import MclError
-from mcl.evaluator.outcomes import cells, described_like, plain, result_of, slack_of, worst
+from mcl.evaluator.outcomes import cells, described_like, is_unrounded, plain, result_from, result_of, slack_of, worst
 from mcl.evaluator.values import Range, Set, Value, described
 from mcl.evaluator.vectors import as_numbers, as_rationals
 from mcl.numerics.answer import PROMISED, ROUNDING, Answer
@@ -24,7 +24,9 @@ from mcl.results import Axis, Result
 
 _REACHES = (2, 1e-4)  # in standard errors; the second is for a function with no value at either end of the first
 _UNBOUNDED = 1e100  # stands for an infinite slack, by which nothing could be moved
-_CANCELLED = 'the rounding of its terms leaves this fewer right digits; ask for it directly, or with "exact"'
+_CANCELLED = (
+    'the rounding of its terms leaves this fewer right digits; ask for it directly, or put "exact" in each query'
+)
 
 
 def elementwise(function: Callable[..., Value], *arguments: Value) -> Result:
@@ -34,7 +36,7 @@ def elementwise(function: Callable[..., Value], *arguments: Value) -> Result:
     if widest.axes and (others := [a for a in arguments if isinstance(a, list | tuple | dict | Range | Set)]):
         raise MclError(
             f"a result with several entries cannot be combined with {described(others[0])}",
-            "its entries go by label, as in [2 * r[k] for k in r]",
+            "its entries go by label, as in 2 * r[rain] + 3 * r[sun]",
         )
     if any(result.axes and result.labels != widest.labels for result in results if result is not widest):
         raise MclError("these results have different labels, so they cannot be combined cell by cell")
@@ -59,10 +61,13 @@ def _applied(function: Callable[..., Value], arguments: Sequence[Value], axes: S
     shape = tuple(len(axis.labels) for axis in axes)
     size = math.prod(shape)
     inputs = [cells(a) if isinstance(a, Result) and a.axes else plain(a) for a in arguments]
+    inputs = [cells(a) if isinstance(a, Result) else a for a in inputs]  # which refuses a formula
     output = function(*inputs)
     if type(output) is bool or getattr(output, "dtype", None) == np.bool_:
         return Result("plain", np.reshape(output, shape) if axes else output, tuple(axes))
     exact = any(result.exact is not None for result in results.values()) and as_rationals(output) is not None
+    if all(map(is_unrounded, results.values())):
+        return described_like(result_from(output, axes, exact), list(results.values()))
     numbers = as_numbers(output, size, exact)
 
     def effect(places: Collection[int]) -> _Effect:
@@ -84,8 +89,8 @@ def _applied(function: Callable[..., Value], arguments: Sequence[Value], axes: S
 
 def _state_slack(result: Result, slack: Any, nonzero: Any, has_bound: bool) -> None:
     slack = slack + ROUNDING * nonzero
-    bound = float(np.where(nonzero | (slack == 0), slack, 1).max())  # 0 misses any other value by all of it
     result.slack = slack.reshape(np.shape(result.value)) if result.axes else slack.item()
+    bound = float(result.bounds().max())
     result.bound = bound if has_bound or bound > PROMISED else None
     result.remarks += (_CANCELLED,) * (bound > PROMISED)
 
@@ -120,7 +125,7 @@ class _Effect(NamedTuple):
             scale: Any = abs(self.output + _is_zero(self.output))
             shares = self._largest([_share(change, scale) for change in changes])
         if len(changes) < 2 ** len(ends):  # An input was tried at 0, where a quotient or a logarithm has no bound.
-            is_open = is_open | may_be_zero
+            is_open = is_open | may_be_zero | (not changes)
         return np.where(is_open.any() if len(is_open) > len(shares) else is_open, np.inf, shares)
 
     def _largest(self, changes: Sequence[Floats]) -> Floats:

@@ -10,6 +10,8 @@ from mcl.evaluator.outcomes import plain
 from mcl.evaluator.scope import Binding, Env
 from mcl.evaluator.values import NUMBERS, Range, Set, Value
 from mcl.evaluator.vocabulary import NAMING_A_MODEL, QUERIES
+from mcl.numerics.context import note
+from mcl.numerics.labels import label_of
 from mcl.results import Result
 from mcl.syntax import tree
 
@@ -29,7 +31,10 @@ def answer(query: tree.Query, frame: Frame) -> Result:
     model = named or candidates[-1]
     if tests:
         having = (other for other in reversed(candidates) if any(test(other) for test in tests))
-        model = env.pinned((query, "model"), lambda: next(having, candidates[-1]))
+        model = env.pinned((query, _situation(query, frame)), lambda: next(having, candidates[-1]))
+    while model.outdated:
+        name = model.outdated.pop()
+        note(f'{model.name} keeps the earlier {name}; declare it again, or ask "with {name} = …"', query.span)
     try:
         # Each engine is imported only if a script asks it something.
         if kind == "chain":
@@ -47,6 +52,14 @@ def answer(query: tree.Query, frame: Frame) -> Result:
                 f'for {listing(others, last="or")}, add "on {others[0]}"'
             )
         raise
+
+
+def _situation(query: tree.Query, frame: Frame) -> tuple[str, ...]:
+    """The loop variables and parameters in a query. A rebuild may skip turns, so counting them would not do."""
+    if not frame.has_locals:
+        return ()
+    values = (frame.local(node.text) for node in tree.descendants(query) if isinstance(node, tree.Name))
+    return tuple(label_of(value) for value in values if isinstance(value, (*NUMBERS, str, tuple)))
 
 
 def _named_model(query: tree.Query, env: Env) -> Binding | None:

@@ -21,6 +21,7 @@ from mcl.evaluator.frames import Frame, encode, indices_of
 from mcl.evaluator.loops import unrolled
 from mcl.evaluator.operators import arithmetic
 from mcl.evaluator.outcomes import plain
+from mcl.evaluator.refinement import difference_error, redone
 from mcl.evaluator.scope import MISSING
 from mcl.evaluator.sets import fixed_state, matches
 from mcl.evaluator.values import NUMBERS, Value, shown
@@ -82,8 +83,21 @@ class Compiler:
         self.unused: list[tree.Rule] = []
         self.fitted = np.zeros(frame.size, dtype=bool)
         self._edge_count = 0
+        self._least_sure: tuple[float, tree.Rule | None] = 0, None  # the remainder with the largest error
 
     def apply(self) -> list[Flow]:
+        def again(frame: Frame) -> list[Flow]:
+            return Compiler(self.rules, frame, self.outcomes, self.excused, exact=self.exact, whole=self.whole).apply()
+
+        self._apply_rules()
+        error, rule = self._least_sure
+        try:
+            self.flows[:] = redone(self.flows, error, again, self.frame)
+        except MclError as fault:
+            raise fault.at(rule.span) if rule else fault from None
+        return self.flows
+
+    def _apply_rules(self) -> None:
         ordinary = [rule for rule in self.rules if not _is_else(rule)]
         remainders: list[tuple[tree.Rule, Frame, Ints]] = []
 
@@ -103,7 +117,6 @@ class Compiler:
             left = arithmetic("-", 1, _totals([(flow.rows, flow.probability) for flow in self.flows], self.frame.size))
             for rule, frame, rows in remainders:
                 self._apply_rest(rule, frame, rows, item(left, rows[0]) if frame.size == 1 else gather(left, rows))
-        return self.flows
 
     def edges(self) -> Edges:
         """Every transition of positive probability, once each situation is known to total 1. The excused loop."""
@@ -186,6 +199,8 @@ class Compiler:
 
     def _apply_rest(self, rule: tree.Rule, frame: Frame, rows: Ints, left: Value) -> None:
         if as_rationals(left) is None:
+            if (error := difference_error(1, left, frame)) > self._least_sure[0]:
+                self._least_sure = error, rule
             left = lift(partial(_less_rounding, is_rounded(left)), left)
         for branch in rule.branches:
             if branch.takes_rest:

@@ -38,6 +38,7 @@ class Reads:
 
     def __init__(self) -> None:
         self.names: set[str] = set()
+        self.rounding = 0.0  # the largest relative error of a result that a model has taken as a plain number
         self._through: dict[Reads, Collection[str]] = {}  # with the names that were overridden on the way there
 
     def include(self, other: "Reads", but: Collection[str] = ()) -> None:
@@ -105,7 +106,11 @@ class Env:
             )
         if not name or "\0" in name:
             raise MclError("this is not the name of a file")
-        return self.scope.folder / os.path.expanduser(name)
+        path = self.scope.folder / os.path.expanduser(name)
+        stamp = os.path.getmtime(path) if os.path.isfile(path) else None
+        if self.pins.setdefault(((path, "file"), 1), stamp) != stamp:  # A rebuild would answer from other data.
+            raise MclError(f"{name} has changed since it was read", "run the declaration that reads it again")
+        return path
 
 
 class _Built(NamedTuple):
@@ -121,6 +126,7 @@ class Binding:
     def __init__(self, name: str, kind: Kind, build: Callable[..., Value], env: Env) -> None:
         self.name, self.kind = name, kind
         self.nodes: Any = None  # the Nodes of a network that is declared node by node
+        self.outdated: list[str] = []  # constants that it read and that have since been replaced, until that is said
         self._build, self._scope, self._overrides = build, env.scope, env.overrides
         self._pins: dict[Any, Any] = {}
         self._built: list[_Built] = []
@@ -139,6 +145,9 @@ class Binding:
             self._built.append(built)
         env.reads.include(built.reads)
         return built.value
+
+    def has_read(self, name: str) -> bool:
+        return any(name in built.reads for built in self._built[:1])
 
     def seeds(self) -> dict[Any, int]:
         """The seed that was chosen for each query of the declaration, unless a loop chose it several."""

@@ -96,7 +96,7 @@ class Session:
         """A script that makes the same declarations."""
         from mcl.evaluator.transcript import transcript
 
-        return transcript(self._workspace.declared)
+        return transcript(self._workspace.declared, self._workspace.host_values.values())
 
     @property
     def names(self) -> dict[str, Kind]:

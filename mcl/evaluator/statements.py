@@ -176,10 +176,16 @@ def _shown(syntax: tree.Expression, frame: Frame) -> Result:
     return as_result(value).copy()  # a constant may hold the same arrays
 
 
+def _holds(value: Value) -> bool:
+    """A result holds if each of its entries does."""
+    if isinstance(value, Result) and value.parts is not None:
+        return all(map(_holds, value.parts.values()))
+    has_entries = isinstance(value, Result) and value.kind == "plain" and value.axes
+    return bool(np.all(value.value if has_entries else truth(plain(value))))
+
+
 def _require(command: tree.Command, frame: Frame) -> None:
-    value = evaluate(command.value, frame)
-    holds = value.value if isinstance(value, Result) and value.kind == "plain" and value.axes else truth(plain(value))
-    if np.all(holds):
+    if _holds(evaluate(command.value, frame)):
         return
     sides = []
     if isinstance(command.value, tree.Operation):

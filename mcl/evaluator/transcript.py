@@ -16,9 +16,12 @@ from mcl.syntax.parser import parse
 Edit = tuple[int, int, str]  # the start and the end of some text in a script, and what replaces it
 
 
-def transcript(declarations: Sequence[Declared]) -> str:
+def transcript(declarations: Sequence[Declared], host_values: Iterable[Given]) -> str:
+    """The host's results are left out unless a declaration needs them: the REPL gives one after every query."""
+    wanted = [given for declared in declarations for given in declared.given]
+    wanted += [given for given in host_values if not isinstance(given.value, Result)]
     # A result is asked for again at the point where the host gave it, when its names meant what they did then.
-    lines = [(given.place, _let(given.name, given.value)) for given in _needed(declarations)]
+    lines = [(given.place, _let(given.name, given.value)) for given in _with_sources(wanted)]
     for place, declared in enumerate(declarations):
         statement = declared.statement
         texts = [_let(name, value) for name, value in declared.overrides.items()]
@@ -28,9 +31,8 @@ def transcript(declarations: Sequence[Declared]) -> str:
     return "".join(text + "\n" for _, text in sorted(lines, key=lambda line: line[0]))
 
 
-def _needed(declarations: Sequence[Declared]) -> Iterable[Given]:
+def _with_sources(pending: list[Given]) -> Iterable[Given]:
     found: dict[tuple[int, int], Given] = {}
-    pending = [given for declared in declarations for given in declared.given]
     while pending:
         if (given := pending.pop()).place not in found:
             found[given.place] = given

@@ -166,6 +166,10 @@ class Workspace:
         return tuple(known[name] for name in set(names) if name in known) if known else ()
 
     def bind(self, binding: Binding) -> None:
+        if binding.kind == "value" and binding.name in self.bindings:
+            for model in self.models:
+                if binding.name not in model.outdated and model.has_read(binding.name):
+                    model.outdated.append(binding.name)
         self.host_values.pop(binding.name, None)
         self.bindings[binding.name] = binding
         others = tuple(model for model in self.models if model.name != binding.name)

@@ -178,6 +178,7 @@ EVERY_KIND = {
     "path": "simulate coin steps=1 seed=1",
     "nodes": "posterior *",
     "classes": "classify coin",
+    "closed": "formula -> done",
 }
 
 
@@ -199,3 +200,71 @@ def test_any_formula_of_results_gives_a_value_or_an_error(seed):
         with suppress(mcl.MclError):
             answered += bool(str(session.eval(any_formula(generator, 3))))
     assert answered > 25
+
+
+MISS = 0.7**200
+SURE = "let r = prob -> done in 200\n"
+
+
+@pytest.mark.parametrize(
+    ("script", "truth"),
+    [
+        ("1 - exp(-(prob -> wait in 200))", MISS),
+        ("1 - sqrt(r)", MISS / 2),
+        ("1 - r^(1/12)", MISS / 12),
+        ("1 - sqrt(prob -> done in 200 exact)", MISS / 2),
+        ("1 - q with q = r", MISS),
+        ("1 - get({a: r}, a, 0)", MISS),
+        ("let f = formula -> done\n(1 - f([100, 200]))[200]", MISS),
+        ("(1 - (1 - 0.7^n with n in [60, 200]))[200]", MISS),
+        ("node X { ok: r, bad: rest }\nprob X=bad", MISS),
+        ("chain k { states ok, bad; ok -> ok: r; bad -> bad; ok -> bad: rest }\ntime ok -> bad", 1 / MISS),
+        ("chain k { states y in 1..2; y -> 2: 1 - r^y, 1: rest }\nprob 2 -> 2 in 1", 2 * MISS),
+        ("expect 1 - r longrun", MISS),
+        ("chain k = [[1 - 1e-18, 1e-18], [0.1, 0.9]]\n1 - (prob 1 -> 1 in 8760)", 1e-17),
+    ],
+)
+def test_cancelled_digits_survive_each_way_that_a_result_travels(script, truth):
+    assert last(COIN + SURE + script).value == pytest.approx(truth, rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize("formula", ["1 - exp(-(prob -> wait in 500))", "r^(10^31)"])
+def test_what_no_second_try_can_settle_says_so(formula):
+    assert last(COIN + SURE + formula).bound >= 1
+
+
+@pytest.mark.parametrize("rule", ["ok: r, bad: rest", "bad: 1 - r, ok: rest", "bad: miss, ok: rest"])
+def test_no_model_is_built_on_lost_digits(rule):
+    with pytest.raises(mcl.MclError, match="too few"):
+        last(CROWD + f"let r = prob -> 1 in 200; let miss = 1 - r\nnode X {{ {rule} }}\nprob X=bad")
+
+
+def test_a_proved_one_leaves_exactly_nothing():
+    script = CROWD + "let r = prob -> 1\nnode X { ok: r, bad: rest }\nprob X=bad; 1 - r"
+    assert [(result.value, result.bound) for result in mcl.run(script)] == [(0, None), (0, None)]
+
+
+def test_a_long_run_share_is_one_only_if_nothing_else_is_visited():
+    script = "chain c { states a, b; a -> b: 1e-20, a: rest; b -> a }\nvisits a longrun; visits {a, b} longrun"
+    nearly, whole = mcl.run(script)
+    assert nearly.value < whole.value == 1
+
+
+def test_with_keeps_a_standard_error():
+    drawn, doubled = mcl.run(COIN + "let s = prob -> done in 2 sample seed=1\ns; 2 * x with x = s")
+    assert doubled.stderr == pytest.approx(2 * drawn.stderr)
+
+
+def test_the_second_try_keeps_its_model():
+    other = "chain other { states done, y; done -> y: 0.5, done: rest; absorbing y }\n"
+    both = "chain both { states a, done, z; absorbing z; {a, done} -> z: 0.3; a -> a: 0.7; done -> done: 0.7 }\n"
+    result = last(both + other + "1 - (prob s -> (not s) within 200) with s in [a, done]")
+    assert result.value == pytest.approx([MISS, MISS], rel=1e-9, abs=0)
+
+
+def test_each_entry_has_its_own_bound(tmp_path):
+    lost = CROWD + "let d = 1 - (prob -> 1 within [1, 200])\n"
+    assert [result.bound is None for result in mcl.run(lost + "d[1]; d[200]")] == [True, False]
+    mcl.run(lost + f'save d to "{tmp_path}/d.csv"')
+    first, second = np.loadtxt(tmp_path / "d.csv", delimiter=",", skiprows=1)[:, 2]
+    assert first < 1e-12 < 1 <= second

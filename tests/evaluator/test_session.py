@@ -1,4 +1,5 @@
 import gc
+import os
 import subprocess
 import sys
 import weakref
@@ -232,3 +233,43 @@ def test_changing_a_result_leaves_the_constant_that_it_came_from():
     session.eval("shares").value[:] = 0
     session["shares"].value[:] = 0
     assert session.eval("shares").value.tolist() == [0.5, 0.5]
+
+
+def test_a_rebuilt_loop_that_takes_other_turns_picks_each_turns_own_model():
+    script = """chain A { states a, b; a -> b: 0.3, a: rest; b -> a: 0.1, b: rest }
+    chain B { states b, y; b -> y: 0.5, b: rest; y -> y }
+    let all = false
+    let stays = [(prob s -> s in 2) for s in ["b", "a"] when all or s == "a"]
+    stays with all = true"""
+    assert mcl.run(script)[0].value == pytest.approx([0.25, 0.52])
+
+
+def test_a_rebuild_never_answers_from_a_changed_file(tmp_path):
+    (path := tmp_path / "m.csv").write_text("0.5,0.5\n0.1,0.9\n")
+    session = mcl.Session()
+    session.run(f'let k = 1; chain c = load "{path}" {{ reward z = k }}')
+    assert session.eval("expect z longrun with k = 2").value == pytest.approx(2)
+    path.write_text("0,1\n1,0\n")
+    os.utime(path, (0, 0))
+    with pytest.raises(mcl.MclError, match="has changed"):
+        session.eval("expect z longrun with k = 3")
+
+
+def test_a_model_that_keeps_an_earlier_constant_says_so_once():
+    notes = []
+    session = mcl.Session(on_note=lambda text, *_: notes.append(text))
+    session.run("let p = 0.4; let q = 1; chain c = [[p, 1 - p], [1, 0]]; let p = 0.5; let q = 2")
+    assert [result.value for result in session.run("prob 1 -> 1 in 1; prob 1 -> 1 in 1")] == [0.4, 0.4]
+    assert len(notes) == 1 and "keeps the earlier p" in notes[0]
+
+
+def test_the_script_of_a_session_holds_the_hosts_latest_values():
+    session = mcl.Session()
+    session.run("let rate = 1e-9")
+    session["rate"], session["count"] = 1e-3, 2
+    assert mcl.run(session.script() + "rate * count")[0].value == 0.002
+
+
+def test_a_single_result_compares_and_formats_as_its_number():
+    half = mcl.run("1/2")[0]
+    assert half == 0.5 and half != 0.25 and f"{half:.1e}" == "5.0e-01"

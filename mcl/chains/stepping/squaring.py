@@ -110,7 +110,9 @@ class _Squaring:
             if self.exact:
                 digits = math.ceil(max(int(entry.q).bit_length() for entry in matrix.flat) * math.log10(2))
                 if digits > _GROWING:
-                    limits().check("digits", digits * (largest >> bit), "this many exact steps", 'drop "exact"')
+                    digits *= largest >> bit
+                    for limit, need in (("digits", digits), ("operations", len(matrix) ** 3 * digits // 10)):
+                        limits().check(limit, need, "this many exact steps", 'drop "exact"')
             yield np.flatnonzero((counts >> bit) & 1), self._facing(matrix)
 
     def _facing(self, matrix: Any) -> Any:
