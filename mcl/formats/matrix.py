@@ -163,7 +163,9 @@ def _without_totals(weights: Floats, rows: list[str], columns: list[str]) -> Flo
         return weights
     row_sums, column_sums = weights[:, :-1].sum(axis=1), weights[:-1].sum(axis=0)
     drops_column = bool(_TOTAL.fullmatch(loose(columns[-1]))) and np.allclose(row_sums, weights[:, -1], rtol=MOST)
-    drops_row = bool(_TOTAL.fullmatch(loose(rows[-1]))) and np.allclose(column_sums, weights[-1], rtol=MOST)
+    # In a pivot table of row percentages, the last row is the mean of the others and not their sum.
+    is_summary = drops_column or np.allclose(column_sums, weights[-1], rtol=MOST)
+    drops_row = bool(_TOTAL.fullmatch(loose(rows[-1]))) and is_summary
     are_sums = np.allclose(row_sums, weights[:, -1], atol=0) and np.allclose(column_sums, weights[-1], atol=0)
     if are_sums and len(weights) > 2 and not (drops_column or drops_row):
         raise Fault(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +32,8 @@ from mcl.numerics.context import note
 Cell = int | Fraction | str
 _MOST_TITLES = 30  # rows above the header
 _ROWS_DATED = 1000  # enough to see which way time runs
-_ISO_DATE = re.compile(r"\d{4}-\d\d")
+_ISO_DATE = re.compile(r"\d{4}[-/]\d\d")
+_YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b")
 
 
 class _Records:
@@ -80,12 +82,12 @@ class _Records:
             raise self.table.fault(0, f"two columns are named {name}")
         return place
 
-    def only_column(self, besides: int | None) -> int:
+    def only_column(self, besides: int | None, more_help: str = "") -> int:
         others = [place for place, name in enumerate(self.names) if place != besides and name]
         if len(others) != 1:
             names = listing((excerpt(self.names[place]) for place in others), last="or")
             raise self.table.fault(
-                0, "it is not clear which column to read", f"add column=, with {names}" if others else None
+                0, "it is not clear which column to read", f"add column=, with {names}{more_help}" if others else None
             )
         return others[0]
 
@@ -129,7 +131,8 @@ def fit_chain(text: str, file: str, name: str | None, by: str | None, prior: Fra
     records = _Records(text, [wanted for wanted in (name, by) if wanted])
     table = records.table
     group_column = records.column(by) if by else None
-    column = records.column(name) if name else records.only_column(besides=group_column)
+    by_help = "" if by else "; and by=, if a column tells several sequences apart"
+    column = records.column(name) if name else records.only_column(group_column, by_help)
     if column == group_column:
         raise Fault(f"{by} cannot be both the column of states and the one that splits them")
     has_header = bool(name or by) or _has_header(records, column, file)
@@ -156,9 +159,18 @@ def _note_newest_first(records: _Records, group_column: int | None, file: str) -
     if group_column is not None:
         top = top[top[:, group_column] == top[:1, group_column]]
     for name, cells in zip(records.names, top.T, strict=True):
-        dates = records.table.texts(cells)
-        if len(set(dates)) > 2 and all(map(_ISO_DATE.match, dates)) and dates == sorted(dates, reverse=True):
+        if _run_backwards(records.table.texts(cells)):
             note(f"{file}: {excerpt(name)} runs backwards, and fit reads in file order; put the oldest row first")
+
+
+def _run_backwards(dates: list[str]) -> bool:
+    """Whether these are dates that fall, read with the day first or with the month first."""
+    readings: list[list[Any]] = [dates] if all(map(_ISO_DATE.match, dates)) else []
+    if all(found := list(map(_YEAR_LAST.match, dates))):
+        readings += [
+            [[int(date[part]) for part in order] for date in found if date] for order in ((3, 2, 1), (3, 1, 2))
+        ]
+    return any(len(set(map(str, keys))) > 2 and keys == sorted(keys, reverse=True) for keys in readings)
 
 
 def _has_header(records: _Records, column: int, file: str) -> bool:

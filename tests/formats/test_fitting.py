@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
+import mcl
 from mcl.errors import MclError
 from mcl.formats.loading import fit_chain, fit_network
 from tests.formats.samples import GARDEN, dense, weights
@@ -101,3 +102,25 @@ def test_dates_that_run_backwards_are_pointed_out(write, notes, order):
     rows = [f"{who},2024-0{month}-01,{'ab'[month % 2]}\n" for who in "xy" for month in range(1, 5)[::order]]
     fit_chain(write("log.csv", "who,day,at\n" + "".join(rows)), column="at", by="who")
     assert ["runs backwards" in text for text in notes] == [True] * (order < 0)
+
+
+def notes_from(script):
+    notes = []
+    mcl.Session(on_note=lambda text, *_: notes.append(text)).run(script)
+    return " ".join(notes)
+
+
+@pytest.mark.parametrize("form", ["2024-0{}-15", "15/0{}/2024", "{}/15/24", "15.{}.2024"])
+def test_backward_dates_are_seen_in_each_usual_form(write, form):
+    for months in ([4, 3, 2, 1], [1, 2, 3, 4]):
+        path = write("log.csv", "day,at\n" + "".join(f"{form.format(month)},{'ab'[month % 2]}\n" for month in months))
+        assert ("runs backwards" in notes_from(f'chain c = fit "{path}" column=at')) == (months[0] == 4)
+
+
+def test_renaming_cannot_swap_fitted_states_unseen(write):
+    path = write("log.csv", "at,n\nPaid,1\nTrial,2\nPaid,3\n")
+    fit = f'chain c = fit "{path}" column=at'
+    with pytest.raises(MclError, match="could reorder"):
+        mcl.run(fit + " { states trial, paid }")
+    assert "Paid is now t" in notes_from(fit + " { states t, p }")
+    assert not notes_from(fit + " { states paid, trial }")

@@ -163,6 +163,11 @@ def test_totals_under_other_headings_are_dropped(write, right, below):
     np.testing.assert_allclose(dense(load_chain(path, normalize=True)), TWO)
 
 
+def test_a_pivot_table_of_row_percentages_loads(write):
+    text = "Row Labels,a,b,Grand Total\na,25%,75%,100%\nb,10%,90%,100%\nGrand Total,14.29%,85.71%,100%\n"
+    np.testing.assert_allclose(dense(load_chain(write("m.csv", text))), TWO)
+
+
 def test_totals_under_an_unknown_heading_do_not_become_a_state(write):
     with pytest.raises(MclError, match="could be a state, or the totals"):
         load_chain(write("m.csv", ",a,b,Razem\na,1,3,4\nb,1,9,10\nRazem,2,12,14\n"), normalize=True)
