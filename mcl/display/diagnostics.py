@@ -1,17 +1,24 @@
 """Errors and notes as terminal text, with the place in the script underlined."""
 
+import textwrap
+
 from mcl.display.terminal import head, paint, printable, width_of
 from mcl.errors import MclError, Span
 
 _MOST_LINES = 6
 
 
-def error_text(error: MclError, width: int = 100, colour: bool = False) -> str:
+def error_text(error: MclError, width: int = 100, colour: bool = False, wrap: bool = False) -> str:
     lines = [paint("error", "red", colour) + paint(f": {printable(error.message)}", "bold", colour)]
     if error.span:
         lines += _excerpt(error.span, width, colour)
     if error.help:
-        lines.append(f"{paint('help', 'cyan', colour)}: {printable(error.help)}")
+        advice = printable(error.help)
+        if wrap:
+            advice = "\n      ".join(
+                textwrap.wrap(advice, max(width - 7, 30), break_long_words=False, break_on_hyphens=False)
+            )
+        lines.append(f"{paint('help', 'cyan', colour)}: {advice}")
     return "\n".join(lines)
 
 

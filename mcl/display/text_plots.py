@@ -102,13 +102,17 @@ def _tick(value: float) -> str:
 
 def _curves(chart: Chart, width: int, colour: bool, fancy: bool) -> list[str]:
     curves = [thinned(curve, 2 * width, "x" in chart.log) for curve in chart.curves]
+    if chart.style == "points":  # Eigenvalues are read against the unit circle.
+        turn = np.linspace(0, 2 * np.pi, 60)
+        curves, width = [Curve("", np.cos(turn), np.sin(turn)), *curves], min(width, 2 * _HEIGHT + 6)
     heights = [curve.y + sign * (0 if curve.error is None else curve.error) for curve in curves for sign in (-1, 1)]
     heights += [np.array([chart.limit])] if chart.limit is not None else []
     x = _Scale.around([curve.x for curve in curves], "x" in chart.log, chart.x_labels)
     y = _Scale.around([*heights, *(curve.y for curve in curves)], "y" in chart.log, chart.y_labels)
     rows = min(_HEIGHT, max(3, 2 * len(chart.y_labels) - 1)) if chart.y_labels else _HEIGHT
     # Dots of one cell share a colour, so without colour several curves are told apart by their marks.
-    is_braille = fancy and (colour or len(curves) == 1)
+    is_braille = fancy and (colour or len(curves) == 1) and chart.style != "points"
+    marks = "." + _MARKS if chart.style == "points" else _MARKS
     tall, wide = _DOTS.shape if is_braille else (1, 1)
 
     def row_of(share: float) -> int:
@@ -133,7 +137,7 @@ def _curves(chart: Chart, width: int, colour: bool, fancy: bool) -> list[str]:
         return _COLOURS[owner % len(_COLOURS)] if owner >= 0 else "dim"
 
     def mark(dots: int, owner: int) -> str:
-        return " " if not dots else chr(0x2800 + dots) if is_braille else _MARKS[owner] if owner >= 0 else "-"
+        return " " if not dots else chr(0x2800 + dots) if is_braille else marks[owner] if owner >= 0 else "-"
 
     lines = [paint(printable(chart.y_name), "dim", colour)]
     for row in range(rows):
@@ -144,7 +148,7 @@ def _curves(chart: Chart, width: int, colour: bool, fancy: bool) -> list[str]:
     lines += _bottom(x.ticks(max(2, columns // 12)), chart.x_name, margin, columns, colour, fancy)
     for number, curve in enumerate(curves):
         if curve.name:
-            key = paint("━━" if is_braille else _MARKS[number] * 2, style(number), colour)
+            key = paint("━━" if is_braille else marks[number] * 2, style(number), colour)
             lines.append(f"{' ' * (margin + 2)}{key} {printable(curve.name)}")
     return lines
 

@@ -87,7 +87,7 @@ class Console:
     def error(self, error: MclError) -> None:
         from mcl.display.diagnostics import error_text
 
-        self.err.write(error_text(error, self.err.width, self.err.colour) + "\n")
+        self.err.write(error_text(error, self.err.width, self.err.colour, self.err.is_terminal) + "\n")
         if self.format == "json":
             from mcl.display.json_text import error_json
 

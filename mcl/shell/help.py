@@ -6,6 +6,7 @@ from typing import NamedTuple
 from mcl.display.terminal import paint
 from mcl.errors import MclError, did_you_mean, listing
 from mcl.evaluator.vocabulary import CLAUSES, FUNCTIONS, METHODS, OPTIONS, QUERIES, STATEMENTS, Entry
+from mcl.syntax.mistakes import synonym
 
 _TABLES = {
     "statements": STATEMENTS,
@@ -35,7 +36,7 @@ COMMANDS = {
     ":models": Command(":models", "list the chains and networks"),
     ":show": Command(":show NAME", "show a model, a node or a value"),
     ":load": Command(":load FILE", "run a script in this session"),
-    ":save": Command(":save FILE", "write a script that rebuilds this session"),
+    ":save": Command(":save FILE", "write a script that rebuilds this session; :save! replaces any file"),
     ":time": Command(":time [STATEMENT]", "time one statement, or turn timing on or off"),
     ":reset": Command(":reset", "forget every model and value"),
     ":quit": Command(":quit", "leave, as Ctrl-D does"),
@@ -86,7 +87,7 @@ def help_text(topic: str, width: int, colour: bool) -> str:
         advice = (
             f"it is part of {listing(users)}, so try :help {users[0]}"
             if users
-            else did_you_mean(word, [*known, *_TABLES])
+            else synonym(word) or did_you_mean(word, [*known, *_TABLES])
         )
         raise MclError(f"there is no help on {word}", advice or ":help lists the topics")
     return "\n".join(lines).rstrip()

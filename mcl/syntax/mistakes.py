@@ -37,6 +37,7 @@ _SYNONYMS = {
     **dict.fromkeys(("rational", "fraction", "fractions"), "exact"),
     **dict.fromkeys(("steady", "steadystate", "equilibrium", "pagerank"), "stationary"),
     **dict.fromkeys(("probability", "pr"), "prob"),
+    **dict.fromkeys(("hitting", "passage", "mttf", "mfpt"), "time"),
     **dict.fromkeys(("marginal", "query", "infer"), "posterior"),
     **dict.fromkeys(("const", "var", "def", "define"), "let"),
     **dict.fromkeys(("eigenvalues", "eigen"), "spectrum"),
@@ -103,6 +104,8 @@ def unexpected(feeder: Feeder, kind_of: dict[str, str]) -> MclError:
     if token.type == "$END" and feeder.open:
         opener = feeder.open[-1][0]
         return UnfinishedError(f'this "{opener.text}" is never closed', f'add "{OPENERS[opener.text]}"', opener.span)
+    if habit := _textbook_habit([*line, token]):
+        return habit
     only_an_option = fits("=") and not any(map(fits, ("{", "(", "in", "+")))
     if len(line) > 1 and line[-1].type == "NAME" and only_an_option and line[-2].text not in _DECLARING:
         return _not_an_option(line[-1], line)
@@ -129,17 +132,44 @@ def unexpected(feeder: Feeder, kind_of: dict[str, str]) -> MclError:
     )
 
 
+def synonym(word: str) -> str | None:
+    return f'did you mean "{ours}"?' if (ours := _SYNONYMS.get(word.casefold())) else None
+
+
 def _meant(word: str, words: Iterable[str]) -> str | None:
-    if word.casefold() in _SYNONYMS:
-        return f'did you mean "{_SYNONYMS[word.casefold()]}"?'
+    if meant := synonym(word):
+        return meant
     alike = (known for known in sorted(words) if abs(len(known) - len(word)) <= 2 and known[0] == word[0].casefold())
     return did_you_mean(word, alike) if len(word) > 2 and word not in KEYWORDS else None
+
+
+def _textbook_habit(line: list[Token]) -> MclError | None:
+    """The error for a question that is written as a book would write it."""
+    texts = [token.text for token in line]
+    is_query = texts[0] in ("prob", "time", "formula", "posterior", "explain")
+    if texts[:2] in (["P", "("], ["Pr", "("]) and texts[-1] in ("=", "|"):
+        way_out = 'write "prob X=yes | Y=no" for a network, or "prob a -> b in 3" for a chain'
+        return MclError(f"a probability is not written {texts[0]}(…)", way_out, line[0].span.through(line[-1].span))
+    for place in range(max(len(line) - 2, 2), len(line)) if is_query else ():
+        before, text = texts[:place], texts[place]
+        if text == "given" and "->" not in before:
+            way_out = 'evidence follows a bar, as in "posterior X | Y=yes"'
+        elif text == "to" and "->" not in before:
+            way_out = 'write the arrow as "->"'
+        elif text in ("step", "steps") and line[place - 1].type == "NUMBER" and before[-2] in ("in", "within", "at"):
+            way_out = f'a count of steps stands alone, as in "{" ".join(before[-2:])}"'
+        elif text == "or" and "->" in before:
+            way_out = "several states go in braces, as in {a, b}"
+        else:
+            continue
+        return MclError(f'"{text}" does not fit here', way_out, line[place].span)
+    return None
 
 
 def _not_an_option(word: Token, line: list[Token]) -> MclError:
     texts = [token.text for token in line]
     if "given" not in texts and "->" not in texts and texts[-3:-2] in (["prob"], ["time"], ["formula"]):
-        way_out = f'is an arrow missing, as in "{texts[-2]} -> {word.text}"?'
+        way_out = f'is an arrow missing, as in "{texts[-2]} -> {word.text}"? A name with a space goes in quotes'
     else:
         way_out = "is a comma or an operator missing before it? An option is written NAME=VALUE"
     return MclError(
@@ -163,8 +193,8 @@ def _advice(line: list[Token], token: Token, fits: Callable[[str], bool]) -> str
         return slip
     if len(line) == 1 and first.type == "NAME" and token.text == "=":
         return f"to define it, write let {first.text} = …"
-    if token.text == "given" and first.text in ("posterior", "prob", "explain"):
-        return 'evidence follows a bar, as in "posterior X | Y=yes"'
+    if token.text in _METHOD_WORDS and last.text == ")":
+        return f'"{token.text}" goes inside the parentheses, at the end of the query'
     if fits("else") and not fits("if"):
         return 'write "a if condition else b"; a guard on a rule or a branch is written with "when"'
     if token.text == "=" and fits("=="):
