@@ -34,6 +34,7 @@ class Workbench:
         self._new_session, self._console = new_session, console
         self.session = session or new_session()
         self._is_timing = False
+        self._saved: dict[Path, str] = {}
 
     def complete(self, text: str) -> tuple[str, list[Candidate]]:
         return complete(text, self.session)
@@ -77,7 +78,7 @@ class Workbench:
 
     def _obey(self, line: str) -> None:
         command, _, argument = line.strip().partition(" ")
-        argument = argument.strip()
+        is_forced, command, argument = command.endswith("!"), command.removesuffix("!"), argument.strip()
         meant = [name for name in COMMANDS if name.startswith(command)]
         if len(meant) > 1:
             raise MclError(f"{command} could be {listing(meant, last='or')}")
@@ -96,8 +97,7 @@ class Workbench:
                 path = _path(bare)
                 self._run(read_text(path), bare, path.parent, self._is_timing)
             case ":save", True:
-                write_whole(_path(bare), self.session.script())
-                self._print([Line(f"saved the session to {bare}")])
+                self._save(bare, is_forced)
             case ":time", True:
                 self._run(argument, timed=True)
             case ":time", False:
@@ -112,6 +112,17 @@ class Workbench:
                 raise MclError(
                     f"{name} {'takes no' if argument else 'needs an'} argument", f"write {COMMANDS[name].usage}"
                 )
+
+    def _save(self, name: str, is_forced: bool) -> None:
+        """A script that was loaded has comments and queries, which the session does not keep."""
+        path, script = _path(name), self.session.script()
+        if path.is_file() and not is_forced:
+            kept = {*script.splitlines(), *self._saved.get(path.resolve(), "").splitlines()}
+            if not kept.issuperset(filter(None, read_text(path).splitlines())):
+                raise MclError(f"{name} has lines that saving would lose", f"choose another name, or :save! {name}")
+        write_whole(path, script)
+        self._saved[path.resolve()] = script
+        self._print([Line(f"saved the session to {name}")])
 
     def _show(self, name: str) -> None:
         networks = [model for model in self.session.models.values() if isinstance(model, Network)]

@@ -82,3 +82,17 @@ def test_habits_from_other_prompts(enter):
         enter("quit()")
     enter("let exit = 7")
     assert enter("exit").split() == ["7"]
+
+
+def test_saving_does_not_wipe_a_script_that_was_written_by_hand(enter, tmp_path):
+    (path := tmp_path / "mine.mcl").write_text(written := "# my notes\nlet p = 1\np\n")
+    enter(":load mine.mcl")
+    assert "saving would lose" in enter(":save mine.mcl") and path.read_text() == written
+    assert "saved" in enter(":save! mine.mcl")
+    enter(":reset")
+    enter("let q = 2")
+    assert "saved" in enter(":save mine.mcl") and path.read_text() == "let q = 2\n"
+
+
+def test_help_knows_what_books_call_things(enter):
+    assert '"stationary"' in enter(":help steady") and '"time"' in enter(":help hitting")
