@@ -4,6 +4,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 from lark import Lark, UnexpectedCharacters, UnexpectedToken
 from platformdirs import user_cache_path
@@ -30,8 +31,9 @@ def _lark() -> Lark:
     folder = user_cache_path("mcl")
     with suppress(OSError):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    tables = str(folder / "parser.pickle")
-    return Lark(GRAMMAR.read_text(encoding="utf-8"), cache=tables, transformer=Builder(), **SETTINGS)
+    grammar = GRAMMAR.read_text(encoding="utf-8")
+    tables = str(folder / f"parser-{crc32(grammar.encode()):08x}.pickle")  # Two versions of mcl may share the folder.
+    return Lark(grammar, cache=tables, transformer=Builder(), **SETTINGS)
 
 
 def parse(text: str, name: str = "<script>") -> tuple[tree.Statement, ...]:
