@@ -65,10 +65,10 @@ def _applied(function: Callable[..., Value], arguments: Sequence[Value], axes: S
     output = function(*inputs)
     if type(output) is bool or getattr(output, "dtype", None) == np.bool_:
         return Result("plain", np.reshape(output, shape) if axes else output, tuple(axes))
-    exact = any(result.exact is not None for result in results.values()) and as_rationals(output) is not None
     if all(map(is_unrounded, results.values())):
+        exact = any(result.exact is not None for result in results.values()) and as_rationals(output) is not None
         return described_like(result_from(output, axes, exact), list(results.values()))
-    numbers = as_numbers(output, size, exact)
+    numbers = as_numbers(output, size)
 
     def effect(places: Collection[int]) -> _Effect:
         def moved(values: Sequence[Numbers]) -> Numbers:
@@ -76,7 +76,7 @@ def _applied(function: Callable[..., Value], arguments: Sequence[Value], axes: S
             return as_numbers(function(*(changed.get(place, held) for place, held in enumerate(inputs))), size)
 
         centres = [as_numbers(inputs[place], size) for place in places]
-        return _Effect(moved, centres, as_floats(numbers) if exact else numbers)
+        return _Effect(moved, centres, numbers)
 
     errors = {place: np.ravel(r.stderr) for place, r in results.items() if r.stderr is not None}
     result = result_of(Answer(numbers, effect(errors).of_stderr(errors.values()) if errors else None), axes)

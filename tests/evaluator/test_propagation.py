@@ -250,6 +250,11 @@ def test_a_long_run_share_is_one_only_if_nothing_else_is_visited():
     assert nearly.value < whole.value == 1
 
 
+def test_a_rounded_term_makes_no_exact_answer():
+    result = last(COIN + "(prob -> done in 1 exact) * (prob -> done)")
+    assert (result.value, result.exact) == (0.3, None)
+
+
 def test_with_keeps_a_standard_error():
     drawn, doubled = mcl.run(COIN + "let s = prob -> done in 2 sample seed=1\ns; 2 * x with x = s")
     assert doubled.stderr == pytest.approx(2 * drawn.stderr)
