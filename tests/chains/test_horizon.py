@@ -161,6 +161,18 @@ def test_a_long_walk_is_binomial_to_its_far_tails_on_any_number_of_threads(steps
     assert (found[0].mantissa == found[1].mantissa).all()
 
 
+@pytest.mark.parametrize("ageing", [Fraction(9, 10), Fraction(1, 10**400)])
+def test_mass_does_not_come_back_to_a_start_that_nothing_leads_into(ageing):
+    ages, last = np.arange(3000), np.full(3000, 3000)
+    chances = rounded(fractions([ageing] * 3000 + [1 - ageing] * 3000 + [1]))
+    chain = Chain(Rows.from_edges(3001, np.r_[ages, ages, 3000], np.r_[ages + 1, last, 3000], chances))
+    truth = np.zeros(3001, dtype=object)
+    truth[10], truth[3000] = ageing**10, 1 - ageing**10
+    assert_close(horizon.at_steps(chain, at(0), None, [10], None).numbers, [[truth]])
+    failed = horizon.first_passage(chain, at(0), np.arange(3001) == 3000, [10], None, within=True)
+    assert_close(failed.numbers, [[[1 - ageing**10]]])
+
+
 def test_a_near_certainty_is_not_one_however_small_the_rest():
     chain = Chain([[0.01, 0.1, 0.89], [0.01, 0.02, 0.97], [0.3, 0.3, 0.4]])
     for state in range(3):

@@ -1,6 +1,6 @@
 """One step of a vector, y = A x, over pieces of A's rows; and the dense product of Wide matrices.
 
-A piece whose columns all lie outside `span`, the hull of what the vector has ever reached, is skipped.
+`span` is the hull of the states that the vector has ever reached. Both x and y are 0 outside it.
 """
 
 import math
@@ -54,6 +54,14 @@ def cut_pieces(indptr: Ints, indices: Ints, data: Floats, pieces: Ints) -> int:
 
 
 @inlined
+def _is_idle(pieces: Ints, piece: int, low: int, high: int) -> bool:
+    """Whether a piece reads only zeros, and also holds only zeros: inside the span, y still has an older step."""
+    reads_zeros = (pieces[piece, HIGHEST] < low) | (pieces[piece, LOWEST] >= high)
+    holds_zeros = (pieces[piece, STOP] <= low) | (pieces[piece, FIRST] >= high)
+    return bool(reads_zeros & holds_zeros)
+
+
+@inlined
 def _widen(y: Floats, first: int, stop: int, span: Ints) -> None:
     for row in range(first, min(stop, span[0])):
         if y[row] != 0:
@@ -82,7 +90,7 @@ def step_doubles(
     """y = (A x + hub × spread) × factor, with every positive entry raised to at least `floor`."""
     low, high = span[0], span[1]
     for piece in range(len(pieces)):
-        if len(spread) == 0 and (pieces[piece, HIGHEST] < low or pieces[piece, LOWEST] >= high):
+        if len(spread) == 0 and _is_idle(pieces, piece, low, high):
             continue
         # Unsigned indices spare the test for a negative one, which would stop these loops from vectorising.
         first, stop = np.uint64(pieces[piece, FIRST]), np.uint64(pieces[piece, STOP])
@@ -124,7 +132,7 @@ def step_wide(
     low, high = span[0], span[1]
     damped = len(spread[0]) > 0
     for piece in range(len(pieces)):
-        if not damped and (pieces[piece, HIGHEST] < low or pieces[piece, LOWEST] >= high):
+        if not damped and _is_idle(pieces, piece, low, high):
             continue
         for row in range(pieces[piece, FIRST], pieces[piece, STOP]):
             jumped = hub[1] + spread[1][row] if damped else NO_EXPONENT
