@@ -15,7 +15,9 @@ from mcl.syntax import mistakes, tree
 from mcl.syntax.builder import Builder
 from mcl.syntax.tokens import Feeder, tokens_of
 
-GRAMMAR = Path(__file__).parent.parent / "mcl.lark"
+_PACKAGE = Path(__file__).parent.parent
+# A wheel has the folder of grammars inside the package, and a checkout has it beside the package.
+GRAMMAR = (_PACKAGE if (_PACKAGE / "grammar").is_dir() else _PACKAGE.parent) / "grammar" / "mcl.lark"
 SETTINGS: dict[str, Any] = {
     "parser": "lalr",
     "lexer": "basic",
