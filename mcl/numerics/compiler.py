@@ -12,6 +12,7 @@ from numba.core import event
 
 from mcl.numerics.context import progress
 from mcl.numerics.kernel import Kernel, unsigned
+from mcl.numerics.kernel_cache import KernelCache, fingerprint
 from mcl.numerics.stopwatch import STOPWATCH
 from mcl.numerics.threads import sheltered
 
@@ -49,14 +50,17 @@ def compile_module(names: dict[str, Any]) -> None:
         kernels = {name: found for name, found in names.items() if isinstance(found, Kernel)}
         if all(found.compiled for found in kernels.values()):
             return
+        helpers = {name: found for name, found in names.items() if isinstance(found, FunctionType)}
+        helpers = {name: found for name, found in helpers.items() if hasattr(found, "inlined")}
+        version = fingerprint([*helpers.values(), *(found.function for found in kernels.values())], names)
         twins: dict[str, Any] = {name: np.uint64 if found is unsigned else found for name, found in names.items()}
-        for name, found in names.items():
-            if name in kernels:
-                twins[name] = _dispatcher(found.function, twins, _nrt=found.allocates)
-                with suppress(RuntimeError):  # No folder is writable: compile in every process.
-                    twins[name].enable_caching()
-            elif isinstance(found, FunctionType) and hasattr(found, "inlined"):
-                twins[name] = _dispatcher(found, twins, inline="always")
+        for name, helper in helpers.items():
+            twins[name] = _dispatcher(helper, twins, inline="always")
+        for name, found in kernels.items():
+            twins[name] = dispatcher = _dispatcher(found.function, twins, _nrt=found.allocates)
+            dispatcher.py_func.__qualname__ += f"_{version}"  # Numba names the cache's files after this.
+            with suppress(RuntimeError, OSError):  # No folder is writable: compile in every process.
+                dispatcher._cache = KernelCache(dispatcher.py_func)
         for name, found in kernels.items():
             found.compiled = twins[name]
 

@@ -16,7 +16,7 @@ WORTH_WATCHING = 30_000_000
 
 
 class Kernel(Generic[Arguments, Outcome]):
-    """A plain function over flat arrays. Kernels that call each other must share a file, or numba's cache goes stale.
+    """A plain function over flat arrays. Kernels that call each other must share a file, which is compiled as one.
 
     Both forms must give the same bits, so that an answer never depends on what ran before it.
     """

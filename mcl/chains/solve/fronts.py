@@ -8,15 +8,11 @@ Every array of numbers comes with an array of powers of two, which is empty for 
 between LOW and HIGH can neither underflow nor overflow, so each loop checks its operands, and fails if one is outside.
 """
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
+from mcl.chains.solve.plan import Tree
 from mcl.numerics.arrays import Floats, Ints
 from mcl.numerics.kernel import inlined, kernel
-
-if TYPE_CHECKING:
-    from mcl.chains.solve.plan import Tree
 
 PANEL = 64
 LOW, HIGH = 2.0**-500, 2.0**300
@@ -159,7 +155,7 @@ def _copy(source: Pair, at: int, stride: int, target: Pair, to: int, rows: int, 
 
 
 @kernel
-def assemble(matrix: Matrix, tree: "Tree", stack: Pair, slots: Ints, front: int, dense: Pair, places: Ints) -> None:
+def assemble(matrix: Matrix, tree: Tree, stack: Pair, slots: Ints, front: int, dense: Pair, places: Ints) -> None:
     """Fill a front with its own transitions and what its children left. `places` is scratch."""
     indptr, indices, (data, data_powers), (leak, leak_powers) = matrix
     component, pivots, bounds, members, _, child, sibling, inflow_bounds, inflow_sources, inflow_entries = tree
@@ -228,7 +224,7 @@ def store(dense: Pair, size: int, pivots: int, factor: Pair, to: int, stack: Pai
 @kernel
 def eliminate_run(
     matrix: Matrix,
-    tree: "Tree",
+    tree: Tree,
     stack: Pair,
     slots: Ints,
     begin: int,
@@ -263,7 +259,7 @@ def eliminate_run(
 
 
 @kernel
-def substitute(matrix: Matrix, tree: "Tree", factor: Pair, vector: Pair, left: bool, buffer: Pair) -> bool:
+def substitute(matrix: Matrix, tree: Tree, factor: Pair, vector: Pair, left: bool, buffer: Pair) -> bool:
     """Replace b, which is 0 outside the tree, with (I − Q)⁻¹ b; or with b (I − Q)⁻¹, if `left`."""
     indptr, indices, (data, data_powers), _ = matrix
     component, pivots, bounds, members = tree.component, tree.pivots, tree.bounds, tree.members
@@ -306,7 +302,7 @@ def substitute(matrix: Matrix, tree: "Tree", factor: Pair, vector: Pair, left: b
 
 
 @kernel
-def _solve_component(tree: "Tree", factor: Pair, begin: int, end: int, vector: Pair, left: bool, buffer: Pair) -> bool:
+def _solve_component(tree: Tree, factor: Pair, begin: int, end: int, vector: Pair, left: bool, buffer: Pair) -> bool:
     """A sweep up the panels and one back down. The solution is left safe to multiply."""
     pivots, bounds, members, offsets = tree.pivots, tree.bounds, tree.members, tree.offsets
     (values, powers), safe = vector, True
