@@ -13,6 +13,7 @@ from mcl.numerics.wide import Numbers, as_floats, decimals, is_exact
 
 Known = TypeVar("Known")
 TOLERANCE = 1e-9  # how far the probabilities of a row may total from 1
+LONE_TOLERANCE = 1e-12  # and a row's only one, which scaling would make certain: no more than a double's noise
 
 
 class Jump(NamedTuple):
@@ -145,11 +146,20 @@ def normalized(rows: Rows) -> Rows:
 
 def require_stochastic(rows: Rows, states: States, excused: Bools | None = None) -> None:
     totals = as_floats(rows.totals())
-    wrong = np.abs(totals - 1) > TOLERANCE
+    lone = np.diff(rows.indptr) == 1
+    wrong = np.abs(totals - 1) > np.where(lone, LONE_TOLERANCE, TOLERANCE)
     for row in np.flatnonzero(wrong if excused is None else wrong & ~excused)[:1]:
         columns = np.bincount(rows.indices, as_floats(rows.data), rows.size)
         by_columns = np.allclose(columns, 1, rtol=0, atol=TOLERANCE)
-        raise MclError(
-            f"the row of state {states[row]} totals {totals[row]:.12g}, not 1",
-            "the columns total 1, so add transpose=true" if by_columns else "for weights or counts, add normalize=true",
-        )
+        way_out = "for weights or counts, add normalize=true"
+        if abs(totals[row] - 1) > TOLERANCE and by_columns:
+            way_out = "the columns total 1, so add transpose=true"
+        elif lone[row] and 0.9 < totals[row] < 1:
+            way_out = lone_entry_help(totals[row])
+        raise MclError(f"the row of state {states[row]} totals {totals[row]:.12g}, not 1", way_out)
+
+
+def lone_entry_help(total: float, whole: float = 1) -> str:
+    """For a row whose only entry falls a little short. To scale it would close off a way out that was rounded to 0."""
+    missing = f"{whole - total:.3g}"
+    return f"scaling would make its one entry certain; put the missing {missing} where it goes, or write {whole:g}"

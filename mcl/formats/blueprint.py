@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mcl.chains.chain import lone_entry_help
 from mcl.errors import did_you_mean
 from mcl.formats.faults import Fault, counted, excerpt
-from mcl.formats.rounding import note_scaling, unexplained
-from mcl.networks.network import Network, Node
+from mcl.formats.rounding import is_lone_shortfall, note_scaling, unexplained
+from mcl.networks.network import CycleOfNodesError, Network, Node
 from mcl.numerics.arrays import Floats, Fractions, Ints
 from mcl.numerics.context import limits
 from mcl.numerics.wide import decimals
@@ -129,7 +130,11 @@ class Blueprint:
             exactly = _as_printed(table, family.shape)
             cells = scaled[start:end].reshape(family.shape)
             nodes.append(Node(family.child, self.states[family.child], cells, family.parents, exactly))
-        return Network(nodes)
+        try:
+            return Network(nodes)
+        except CycleOfNodesError as fault:
+            last = max(self._tables[name][0].at for name in fault.names)
+            raise self.fault(last, fault.message, fault.help) from None
 
     def _checked_totals(
         self, families: Sequence[Family], heights: Sequence[int], values: Floats, indptr: Ints, file: str
@@ -146,7 +151,8 @@ class Blueprint:
         totals: Floats = np.add.reduceat(values, indptr[:-1])
         for row in unexplained(values, indptr, totals, lambda: self._text)[:1]:
             at, name = locate(row)
-            raise self.fault(at, f"{name} totals {totals[row]:.10g}, not 1")
+            way_out = lone_entry_help(totals[row]) if is_lone_shortfall(values[indptr[row] : indptr[row + 1]]) else None
+            raise self.fault(at, f"{name} totals {totals[row]:.12g}, not 1", way_out)
         note_scaling(totals, file, lambda row: locate(row)[1])
         return totals
 

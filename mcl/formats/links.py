@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mcl.chains.chain import lone_entry_help
 from mcl.chains.draft import Draft
 from mcl.chains.rows import Rows
 from mcl.chains.states import States
-from mcl.formats.faults import Fault
-from mcl.formats.rounding import note_scaling, unexplained
+from mcl.formats.faults import Fault, counted
+from mcl.formats.rounding import is_lone_shortfall, note_scaling, unexplained
 from mcl.numerics.arrays import Floats, Ints
-from mcl.numerics.context import limits
+from mcl.numerics.context import limits, note
 from mcl.numerics.wide import as_floats
 
 
@@ -57,6 +58,18 @@ class Links(NamedTuple):
         return Rows.from_edges(len(self.states), sources, targets, weights)
 
 
+def weighted_draft(links: Links, file: str) -> Draft:
+    """The draft of links whose weights need no total. A link with no weight counts as often as it is written."""
+    draft = links.draft()
+    if links.weights is None and len(draft.rows.indices) < len(links.sources):
+        repeated = np.flatnonzero(as_floats(draft.rows.data) > 1)
+        sources, targets = np.searchsorted(draft.rows.indptr, repeated, side="right") - 1, draft.rows.indices[repeated]
+        count = np.count_nonzero(sources <= targets) if links.symmetric else len(repeated)
+        example = f"{links.states[int(sources[0])]} {'--' if links.symmetric else '->'} {links.states[int(targets[0])]}"
+        note(f"{file} repeats {counted(int(count), 'link')} with no weight, such as {example}; every repeat counts")
+    return draft
+
+
 def checked_draft(links: Links, file: str, transposed: bool) -> Draft:
     """The draft, if each row that is not empty totals 1, or each 100, up to rounding."""
     rows = links.rows()
@@ -70,10 +83,12 @@ def checked_draft(links: Links, file: str, transposed: bool) -> Draft:
                 if transposed
                 else f"the columns total {whole:g}, so add transpose=true"
             )
+        elif is_lone_shortfall(as_floats(rows.data)[rows.indptr[state] : rows.indptr[state + 1]], whole):
+            help = lone_entry_help(totals[state], whole)
         else:
             help = "that is more than rounding explains; for counts or weights, add normalize=true"
         raise Fault(
-            f"the {line} of state {links.states[int(state)]} totals {totals[state]:.10g}, not {whole:g}",
+            f"the {line} of state {links.states[int(state)]} totals {totals[state]:.12g}, not {whole:g}",
             help,
             None if transposed else links.line_of(int((links.sources == state).argmax())),
         )

@@ -9,7 +9,7 @@ from mcl.chains.draft import Draft
 from mcl.errors import MclError, listing
 from mcl.formats.faults import Fault, reading
 from mcl.formats.files import beside, extension, read_bytes, read_text
-from mcl.formats.links import Links, checked_draft
+from mcl.formats.links import Links, checked_draft, weighted_draft
 from mcl.networks.network import Network
 
 _NETWORK_READERS = {
@@ -39,14 +39,14 @@ def load_chain(path: Path, *, normalize: bool = False, transpose: bool = False, 
             way_out = "if they are, add transpose=true; if not, write from/to in the corner"
             raise Fault("the corner cell says that the columns are the states moved from", way_out)
         links = links.transposed() if transpose else links
-        draft = links.draft() if normalize else checked_draft(links, path.name, transpose)
+        draft = weighted_draft(links, path.name) if normalize else checked_draft(links, path.name, transpose)
     return _with_labels(draft, path, encoding)
 
 
 def load_graph(path: Path, *, undirected: bool = False, encoding: str | None = None) -> Draft:
     links = _read_links(path, encoding, "edges")
     with reading(path):
-        draft = (links.both_ways() if undirected else links).draft()
+        draft = weighted_draft(links.both_ways() if undirected else links, path.name)
     return _with_labels(draft, path, encoding)
 
 

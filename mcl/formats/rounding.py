@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from mcl.chains.chain import TOLERANCE
+from mcl.chains.chain import LONE_TOLERANCE, TOLERANCE
 from mcl.numerics.arrays import Floats, Ints
 from mcl.numerics.context import note
 
@@ -23,7 +23,7 @@ def unexplained(
     Each value may be off by half a unit in its last place. Trailing zeros are often left out, so a row is taken to be
     printed to as many places, or as many significant digits, as its most precise value. `text` has the numbers as
     printed, for the trailing zeros that were not left out. `zeros` counts each row's printed zeros that are not
-    among the values.
+    among the values. Rounding never explains a row with one positive value, because scaling would make that certain.
     """
     miss = np.abs(totals - whole)
     wrong = ~(miss <= _SINGLE_PRECISION * whole)
@@ -41,7 +41,14 @@ def unexplained(
         hiding = np.add.reduceat(entries == 0, starts) + (0 if zeros is None else zeros[doubtful])
         slack = np.add.reduceat(units, starts) + hiding * 10.0**finest * (totals[doubtful] < whole)
         wrong[doubtful] = miss[doubtful] > slack / 2 + TOLERANCE * whole
+    if (inexact := miss > LONE_TOLERANCE * whole).any():
+        wrong |= inexact & (np.diff(np.append(0, np.cumsum(values > 0))[indptr]) == 1)
     return np.flatnonzero(wrong)
+
+
+def is_lone_shortfall(row: Floats, whole: float = 1) -> bool:
+    """Whether a row has one positive value, which is nearly the whole."""
+    return bool(np.count_nonzero(row) == 1 and (1 - MOST - TOLERANCE) * whole <= row.sum() < whole)
 
 
 def _precision(values: Floats, text: str) -> tuple[Ints, Ints]:

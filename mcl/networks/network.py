@@ -15,6 +15,14 @@ Known = TypeVar("Known")
 TOLERANCE = 1e-9  # how far the probabilities of a row may total from 1
 
 
+class CycleOfNodesError(MclError):
+    """Nodes of which each is a parent of the next, and the last is the first again."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        super().__init__(f"the nodes form a cycle: {' -> '.join(names)}", "no node may be its own ancestor")
+        self.names = names
+
+
 def _frozen(values: Any) -> Floats:
     """A copy that cannot be written to, since a network remembers what it has worked out from its tables."""
     table = np.array(values, dtype=np.float64, order="C", ndmin=1)
@@ -84,8 +92,7 @@ class Network:
         try:
             self.parents_first = tuple(TopologicalSorter(dict(enumerate(self.parents))).static_order())
         except CycleError as fault:
-            cycle = " -> ".join(self.nodes[index].name for index in fault.args[1])
-            raise MclError(f"the nodes form a cycle: {cycle}", "no node may be its own ancestor") from None
+            raise CycleOfNodesError([self.nodes[index].name for index in fault.args[1]]) from None
         self._known: dict[Hashable, Any] = {}
 
     def _check(self, index: int, node: Node) -> None:

@@ -115,3 +115,21 @@ def test_a_hash_inside_a_name_starts_no_comment(write):
 def test_an_edge_from_a_hashtag_is_not_skipped(write, text):
     with pytest.raises(MclError, match=r"line 2: .* could be a comment or an edge"):
         load_graph(write("g.txt", text))
+
+
+@pytest.mark.parametrize(
+    ("text", "undirected", "said"),
+    [
+        (
+            "1 2\n1 2\n1 2\n2 1\n2 3\n2 3\n",
+            False,
+            "repeats 2 links with no weight, such as 1 -> 2; every repeat counts",
+        ),
+        ("a b\nb a\nb c\n", True, "repeats 1 link with no weight, such as a -- b; every repeat counts"),
+        ("a b\nb a\nb c\n", False, None),
+        ("1 2 1\n1 2 1\n2 1 1\n", False, None),
+    ],
+)
+def test_a_repeated_link_with_no_weight_gets_a_note(write, notes, text, undirected, said):
+    load_graph(write("g.txt", text), undirected=undirected)
+    assert notes == ([f"g.txt {said}"] if said else [])

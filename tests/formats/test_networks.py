@@ -138,3 +138,16 @@ def test_a_default_row_cannot_fill_the_memory(write):
     text = "".join(f"variable {name} {{ type discrete[2] {{a, b}}; }}" for name in names)
     with pytest.raises(LimitError, match="table cells"):
         load_network(write("a.bif", f"{text} probability ({' '.join(names)}) {{ default 0.5 0.5; }}"))
+
+
+def test_scaling_never_makes_a_state_certain(write):
+    text = "variable A { type discrete [2] { y, n }; }\nprobability ( A ) { table 0.99, 0; }\n"
+    with pytest.raises(MclError, match=r"line 2: the row of A totals 0.99.*certain"):
+        load_network(write("a.bif", text))
+
+
+def test_a_cycle_is_placed_at_the_table_that_closes_it(write):
+    nodes = "".join(f"variable {name} {{ type discrete [1] {{ y }}; }}\n" for name in "abc")
+    tables = "".join(f"probability ( {family} ) {{ table 1; }}\n" for family in ("b | c", "c | b", "a"))
+    with pytest.raises(MclError, match="line 5: the nodes form a cycle"):
+        load_network(write("a.bif", nodes + tables))

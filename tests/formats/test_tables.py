@@ -192,3 +192,12 @@ def test_a_miss_that_no_answer_shows_gets_no_note(write, notes):
 def test_counts_that_could_be_read_in_two_ways_are_refused(write, text, cause):
     with pytest.raises(MclError, match=cause):
         load_chain(write("counts.csv", text), normalize=True)
+
+
+@pytest.mark.parametrize(
+    "table", ["0.99,0\n0.5,0.5", "99,0\n50,50", "0,0.9999999\n0.5,0.5", "from,to,p\n1,1,0.99\n2,1,1"]
+)
+def test_scaling_never_makes_a_transition_certain(write, table):
+    with pytest.raises(MclError, match=r"state 1 totals (0\.)?99.*certain") as caught:
+        load_chain(write("m.csv", table + "\n"))
+    assert "normalize" not in caught.value.help
