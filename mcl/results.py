@@ -60,6 +60,7 @@ class Result:
     # Estimates of rounding, which are not printed: arithmetic reads them to tell when it has lost digits.
     rounding: float | None = None  # of a computed answer, relative to each entry
     ones_are_proved: bool = False  # so that they have no rounding
+    uses_stderr: bool = False  # made with `stderr(r)`, so a comparison with it is about estimates, not true values
     slack: Any = None  # after arithmetic, shaped like `value`: relative to each entry, or absolute where that is 0
     unrounded: Any = None  # shaped like `value`: the fractions or 50-digit numbers behind it, where there are some
 
@@ -95,7 +96,9 @@ class Result:
         """The part under one label of the first axis, with its fields."""
         key = label_of(label)
         if self.parts is not None:
-            shared = {name: getattr(self, name) for name in (*SCALAR_FIELDS, "rounding", "model", "method")}
+            shared = {
+                name: getattr(self, name) for name in (*SCALAR_FIELDS, "rounding", "uses_stderr", "model", "method")
+            }
             return replace(self.parts[key], **{name: value for name, value in shared.items() if value is not None})
         try:
             position = self.axes[0].labels.index(key)

@@ -44,6 +44,6 @@ def test_script(script):
             field = found[1] or "value"
             slack = result.to_dict("stderr") if field == "value" else None
             got = result.to_dict(field) if field == "value" or field in SHAPED_FIELDS else getattr(result, field)
-            assert agrees(got, eval(found[2], NAMES), slack), f"{line}\ngot {got!r}"
+            assert agrees(got, eval(found[2], dict(NAMES)), slack), f"{line}\ngot {got!r}"
             checked += 1
     assert checked

@@ -1,6 +1,7 @@
-"""A passage to `*` in a chain too large for dense matrices: one solve for each target that needs its own."""
+"""A `*` that takes one solve for each state: as the set to avoid, or as the target in a chain too large to be dense."""
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -9,23 +10,41 @@ from mcl.chains.solve.arithmetic import narrowed, positive, rearranged, times
 from mcl.chains.solve.products import leaving_chances, moved, start_mass
 from mcl.chains.solve.system import Solver, lingering
 from mcl.chains.structure import classes, closed_classes
-from mcl.numerics.answer import Answer
+from mcl.numerics.answer import Answer, weakest
 from mcl.numerics.arrays import Bools, Ints
 from mcl.numerics.context import limits, progress
 from mcl.numerics.wide import Numbers, as_floats
 
 PRICE = 10_000  # operations for each transition, in a solve for one target
-INSTEAD = "name the target in place of *"
+INSTEAD = "name a state in place of *"
 
 
 def in_turn(chain: Chain, start: Start, targets: Ints) -> Iterator[Bools]:
     """Each target as a set of one state."""
     _check_size(chain, start)
-    cost = PRICE * (100 if chain.is_exact else 1) * len(targets) * (len(chain.rows.indices) + len(chain))
-    limits().check("operations", cost, f"solving for each of {len(targets):,} targets", INSTEAD)
-    for done, target in enumerate(targets):
-        progress("solving for every target", done / len(targets))
-        yield np.arange(len(chain)) == target
+    return each_state(chain, targets)
+
+
+def each_state(chain: Chain, states: Ints) -> Iterator[Bools]:
+    """Each state as a set of its own, for a solve of its own."""
+    cost = PRICE * (100 if chain.is_exact else 1) * len(states) * (len(chain.rows.indices) + len(chain))
+    limits().check("operations", cost, f"solving for each of {len(states):,} states", INSTEAD)
+    for done, state in enumerate(states):
+        progress("solving for each state", done / len(states))
+        yield np.arange(len(chain)) == state
+
+
+def stacked(answers: Sequence[Any]) -> Any:
+    """Answers of one shape, or named tuples of them, under a new first axis."""
+    first = answers[0]
+    if isinstance(first, Answer):
+        stderr = None if first.stderr is None else stacked([answer.stderr for answer in answers])
+        run = first.run and weakest([answer.run for answer in answers])
+        bound = max(answer.bound or 0 for answer in answers) or None
+        return Answer(stacked([answer.numbers for answer in answers]), stderr, run, bound)
+    if hasattr(first, "_make"):
+        return first._make(map(stacked, zip(*answers, strict=True)))
+    return rearranged(np.stack, answers)
 
 
 def joined(columns: Sequence[Answer]) -> Answer:

@@ -8,7 +8,7 @@ import numpy as np
 from mcl.chains.states import States
 from mcl.errors import MclError, did_you_mean, listing
 from mcl.evaluator import scalars
-from mcl.evaluator.expressions import changes, evaluate, placed
+from mcl.evaluator.expressions import changes, placed, plain_value
 from mcl.evaluator.frames import CODE, Frame, combined, encode, indices_of, positions_in
 from mcl.evaluator.operators import compare
 from mcl.evaluator.outcomes import plain
@@ -20,7 +20,7 @@ from mcl.syntax.mistakes import find_decimal_comma
 
 # The index of an entry of a whole row, or None for the branch's target; its probability; and where that is written.
 Share = tuple[int | None, Value, tree.Expression]
-_ONE_AND_ROUNDING = 1 + Fraction(1, 10**12)  # of a probability that came from a result
+_ONE_AND_ROUNDING = 1 + Fraction(1, 10**9)  # of a probability that came from a result
 
 
 def row_in(target: tree.Expression, frame: Frame) -> list[Value] | None:
@@ -32,7 +32,7 @@ def row_in(target: tree.Expression, frame: Frame) -> list[Value] | None:
             return None
         case tree.Name(text=name) if name in frame.model:
             return None
-    row = plain(evaluate(target, frame))
+    row = plain_value(target, frame)
     if type(row) is Table and isinstance(item(row, 0), list):
         return _columns(tabulated(row), target)
     return row if isinstance(row, list) else None
@@ -52,7 +52,12 @@ def shares_of_row(row: list[Value], branch: tree.Branch, frame: Frame, outcomes:
         raise find_decimal_comma(branch.span) or MclError(message, f"they are {listing(outcomes)}", branch.span)
     target = tree.ungrouped(branch.target)
     written = target.items if isinstance(target, tree.Collection) else [target] * len(row)
-    return zip(range(len(row)), map(plain, row), written, strict=True)
+    for index, (entry, syntax) in enumerate(zip(row, written, strict=True)):
+        try:
+            probability = plain(entry)
+        except MclError as fault:
+            raise fault.at(syntax.span) from None
+        yield index, probability, syntax
 
 
 def is_positive(probability: Value, syntax: tree.Expression, frame: Frame) -> Value:
@@ -85,9 +90,9 @@ def target_codes(target: tree.Expression, frame: Frame, outcomes: States) -> Val
     """The code of each row's outcome; -1 where it is outside the product of the variables."""
     moves = _moves(tree.ungrouped(target), frame)
     if moves is None:
-        return encode(plain(evaluate(target, frame)), outcomes)
+        return encode(plain_value(target, frame), outcomes)
     steps = [
-        (axis, frame.position(axis), positions_in(outcomes.variables[axis], plain(evaluate(to, frame))))
+        (axis, frame.position(axis), positions_in(outcomes.variables[axis], plain_value(to, frame)))
         for axis, to in moves
     ]
     return combined(outcomes, frame.local(CODE), steps)
@@ -116,7 +121,7 @@ def _moves(target: tree.Expression, frame: Frame) -> list[tuple[int, tree.Expres
 
 def _outside(target: tree.Expression, row: int, frame: Frame, outcomes: States) -> MclError:
     assert frame.model
-    state, where, variables = item(plain(evaluate(target, frame)), row), frame.describe(row), outcomes.variables
+    state, where, variables = item(plain_value(target, frame), row), frame.describe(row), outcomes.variables
     text = shown(state) if isinstance(state, (*NUMBERS, str, tuple)) else described(state)
     message = f"the target is {text}, which is not a state of {frame.model.title}"
     if isinstance(state, list | dict | Set | Range):

@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 
-from mcl.evaluator.expressions import evaluate
+from mcl.evaluator.expressions import plain_value
 from mcl.evaluator.frames import Frame
 from mcl.evaluator.operators import arithmetic, compare
-from mcl.evaluator.outcomes import plain
 from mcl.evaluator.vectors import as_numbers, as_rationals, renumbered
 from mcl.numerics.arrays import Floats
 from mcl.numerics.wide import Wide
@@ -25,7 +24,7 @@ def bulk_probabilities(probability: tree.Expression, frame: Frame) -> Wide | Non
     assert isinstance(probability, tree.Access)
     if not tree.is_word(probability.subject, "binomial"):
         return None
-    k, n, p = (plain(evaluate(argument, frame)) for argument in probability.arguments)
+    k, n, p = (plain_value(argument, frame) for argument in probability.arguments)
     if as_rationals(k) is None or as_rationals(n) is None or not np.all(compare(">=", p, 0) & compare("<=", p, 1)):
         return None
     successes, tries = (np.asarray(Wide.of(as_numbers(count, frame.size)).floats()) for count in (k, n))

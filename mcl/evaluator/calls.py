@@ -6,7 +6,7 @@ from mcl.errors import MclError, did_you_mean
 from mcl.evaluator import expressions, scalars
 from mcl.evaluator.frames import Frame
 from mcl.evaluator.functions import BUILT_IN, entry, has_key
-from mcl.evaluator.outcomes import plain, result_from
+from mcl.evaluator.outcomes import contents, plain, result_from
 from mcl.evaluator.scope import MISSING
 from mcl.evaluator.values import NUMBERS, Function, Range, Value, described, items_of, shown, simplest
 from mcl.evaluator.vectors import lift, varies, vector_of
@@ -29,14 +29,11 @@ def call(expression: tree.Access, frame: Frame) -> Value:
                 raise MclError(
                     f"{name} cannot take {count} argument{'s' * (count != 1)}", f"write {FUNCTIONS[name].usage}"
                 )
-            keep = expressions.evaluate if name == "stderr" else expressions.operand
-            arguments = [keep(argument, frame) for argument in expression.arguments[: 1 if name == "get" else None]]
+            first, *others = expression.arguments
+            arguments = [expressions.evaluate(first, frame)]
             if name == "get":
-                arguments += [
-                    _key(arguments[0], expression.arguments[1], frame),
-                    expressions.operand(expression.arguments[2], frame),
-                ]
-            return BUILT_IN[name](*arguments)
+                arguments.append(_key(arguments[0], others.pop(0), frame))
+            return BUILT_IN[name](*arguments, *(expressions.evaluate(argument, frame) for argument in others))
         if function is MISSING:
             close = did_you_mean(name, chain(FUNCTIONS, frame.env.scope.names))
             own = "a function can use only what is defined before it, so it cannot call itself"
@@ -76,13 +73,13 @@ def _formula_at(formula: Result, steps: Value) -> Value:
 
 def _key(container: Value, expression: tree.Expression, frame: Frame) -> Value:
     """In `r[home]`, home is the result's own label before it is anything else."""
-    if isinstance(expression, tree.Name) and isinstance(plain(container), Result | dict):
+    if isinstance(expression, tree.Name) and isinstance(contents(container), Result | dict):
         model = frame.model if not frame.in_function else None
-        is_variable = frame.local(expression.text) is not MISSING or (model and expression.text in model.axes)
+        is_variable = frame.local(expression.constant) is not MISSING or (model and expression.text in model.axes)
         if not is_variable:
             if not has_key(container, expression.text):
                 return expressions.name_or_value(expression, frame)
-            other = frame.env.get(expression.text) if frame.env.has(expression.text) else expression.text
+            other = frame.env.get(expression.text) if frame.env.has(expression.constant) else expression.text
             if isinstance(other, (*NUMBERS, str)) and label_of(other) != expression.text and has_key(container, other):
                 raise MclError(
                     f"{expression.text} could be the label {expression.text} or the constant {shown(other)}",
@@ -90,7 +87,7 @@ def _key(container: Value, expression: tree.Expression, frame: Frame) -> Value:
                     expression.span,
                 )
             return expression.text
-    return plain(expressions.evaluate(expression, frame))
+    return expressions.plain_value(expression, frame)
 
 
 def index(expression: tree.Access, frame: Frame) -> Value:

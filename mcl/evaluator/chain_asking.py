@@ -1,6 +1,7 @@
 """The parts of a question about a chain: its start, its sets, its steps, and the axes that they give the answer."""
 
 from collections.abc import Callable, Sequence
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from mcl.evaluator.distributions import distribution, is_start_word, per_state
 from mcl.evaluator.expressions import checked
 from mcl.evaluator.frames import Frame
 from mcl.evaluator.outcomes import plain
+from mcl.evaluator.refinement import require_digits, rounding_error
 from mcl.evaluator.sets import members
 from mcl.evaluator.values import Exact, Range, Set, Value, items_of, shown
 from mcl.evaluator.vectors import Table, as_numbers, renumbered, tabulated, varies
@@ -26,6 +28,8 @@ from mcl.numerics.labels import Picked, label_of
 from mcl.numerics.wide import Numbers, sum_by
 from mcl.results import Axis, Kind, Result
 from mcl.syntax import tree
+
+_EACH_STATE = np.zeros(0, dtype=bool)  # stands for the set of a clause that says `*`
 
 
 class ChainAsking(Asking):
@@ -78,7 +82,11 @@ class ChainAsking(Asking):
         return self.declared.states if len(states) == len(self.declared) else Picked(self.declared.states, states)
 
     def set(self, word: str) -> Bools | None:
+        """The set of a clause such as `avoiding`. With `*`, `solve` puts each state in its place in turn."""
         syntax = self.syntax(word)
+        if isinstance(syntax, tree.Word):
+            self.axes["sweep"] = Axis("sweep", word, self.declared.states)
+            return _EACH_STATE
         return None if syntax is None else self._members(syntax)
 
     def _members(self, syntax: tree.Expression) -> Bools:
@@ -144,7 +152,13 @@ class ChainAsking(Asking):
             factor = self.maybe_rounded(clause.word, lambda factor: 0 < factor <= 1, "above 0 and at most 1")
         else:
             rate = self.maybe_rounded(clause.word, lambda rate: rate >= 0, "that is not negative")
+            if (given := scalars.exact(rate)) > 1:
+                way_out = f"for {shown(given)} percent, write {shown(given)}%"
+                steep = f"if you do mean it, write discount_factor={shown(Fraction(1) / (1 + given))}"
+                message = f"discount_rate={shown(given)} is {shown(100 * given)}% a step"
+                raise MclError(message, f"{way_out}; {steep}", clause.span)
             factor = scalars.divide(1, scalars.add(1, rate))
+        require_digits(rounding_error(scalars.subtract(1, factor)))
         if self.exact:
             as_numbers(factor, 1, exact=True)  # which refuses a rounded one
         return scalars.exact(factor)
@@ -156,15 +170,24 @@ class ChainAsking(Asking):
             size *= len(axis.labels)
         limits().check("result", size, "this answer")
         self.ready()
-        if self.sampling is None:
-            return function(self.chain, *arguments)
-        from mcl.chains import sampled
+        if self.sampling is not None:
+            from mcl.chains import sampled
 
-        return getattr(sampled, function.__name__)(self.chain, *arguments, self.sampling)
+            function, arguments = getattr(sampled, function.__name__), (*arguments, self.sampling)
+        if "sweep" not in self.axes:
+            return function(self.chain, *arguments)
+        from mcl.chains.each_target import each_state, stacked
+
+        return stacked(
+            [
+                function(self.chain, *(one if argument is _EACH_STATE else argument for argument in arguments))
+                for one in each_state(self.chain, np.arange(len(self.chain)))
+            ]
+        )
 
     def table(self, answer: Answer, kind: Kind = "numbers", **beside: Numbers) -> Result:
-        """The answer, whose dimensions are start, step and target, under the axes that the question had."""
-        axes = [self.axes[role] for role in ("start", "step", "target") if role in self.axes]
+        """The answer, whose dimensions are avoided state, start, step and target, under the question's axes."""
+        axes = [self.axes[role] for role in ("sweep", "start", "step", "target") if role in self.axes]
         if self._groups:
             answer, axes[-1] = _grouped(answer, self._groups[0], len(self._groups[1].labels)), self._groups[1]
         return self.result(answer, axes, kind if "target" in self.axes else "numbers", **beside)

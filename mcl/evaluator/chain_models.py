@@ -15,11 +15,11 @@ from mcl.errors import MclError, listing
 from mcl.evaluator.conditions import condition
 from mcl.evaluator.distributions import Weights, distribution, is_start_word, reward
 from mcl.evaluator.drafts import OPTIONS, drafter
-from mcl.evaluator.expressions import evaluate
+from mcl.evaluator.expressions import plain_value
 from mcl.evaluator.frames import CODE, Frame, Label, ModelNames, encode, indices_of
 from mcl.evaluator.operators import arithmetic, is_truth
 from mcl.evaluator.options import Options
-from mcl.evaluator.outcomes import plain
+from mcl.evaluator.refinement import require_digits, rounding_error
 from mcl.evaluator.rules import Compiler, joined
 from mcl.evaluator.scope import MISSING, Env
 from mcl.evaluator.sets import matches, members
@@ -176,7 +176,7 @@ def _with_labels(
         has_braces = isinstance(bare, tree.Collection) and bare.bracket == "{"
         if is_set or has_braces or mentioned & {"_", *names.axes, *sets}:
             return Label(holds)
-        value = plain(evaluate(bare, frame.over(names, 0)))
+        value = plain_value(bare, frame.over(names, 0))
         single = isinstance(value, (*NUMBERS, str, tuple)) and not is_truth(value) and encode(value, states) >= 0
         return Label(holds, value if single else MISSING)
 
@@ -345,12 +345,13 @@ def _damped(
     size = rows.size
     kinds = dead_ends + (0 if absorbing is None else 2 * absorbing)  # linked, dead end, absorbing
     follow = as_numbers(vector_of([damping, 0, 1]), 3, exact)
-    chance = as_numbers(vector_of([arithmetic("-", 1, damping), 1, 0]), 3, exact)[kinds]
+    require_digits(rounding_error(jumping := arithmetic("-", 1, damping)))
+    chance = as_numbers(vector_of([jumping, 1, 0]), 3, exact)[kinds]
     rows = rows._replace(data=rows.data * (follow[:1] if absorbing is None else follow[kinds[rows.sources()]]))
     if damping == 0:
         loops = np.flatnonzero(kinds == 2)
         rows = Rows.from_edges(size, loops, loops, as_numbers(1, len(loops), exact))
-    if damping == 1 and not dead_ends.any():
+    if jumping == 0 and not dead_ends.any():
         return rows, None
     if jump is None:
         return rows, Jump(chance, as_numbers(arithmetic("/", 1, size), size, exact))

@@ -212,6 +212,8 @@ def formula(ask: ChainAsking) -> Result:
     start, target, first = ask.start(single=True), ask.target(), ask.take("first") is not None
     if target is None:
         raise MclError("a formula needs one target, not *", span=ask.query.subjects[0].span)
+    if isinstance(avoided := ask.syntax("avoiding"), tree.Word):
+        raise MclError("a formula avoids one set, not *", span=avoided.span)
     if first:
         ask.note_return(start, target)
     return Result("formula", ask.solve(closed_form, start, target, ask.set("avoiding"), first))

@@ -1,7 +1,6 @@
 """Conditions. What they guard is evaluated only in the situations that pass."""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
@@ -9,13 +8,10 @@ from mcl.errors import MclError
 from mcl.evaluator import expressions, sets
 from mcl.evaluator.frames import Frame
 from mcl.evaluator.operators import arithmetic, compare, negation, truth
-from mcl.evaluator.outcomes import plain
-from mcl.evaluator.refinement import in_fractions, is_tie
 from mcl.evaluator.slips import check_comparison
 from mcl.evaluator.values import Value
 from mcl.evaluator.vectors import merged
 from mcl.numerics.arrays import Ints
-from mcl.numerics.context import note
 from mcl.results import Result
 from mcl.syntax import tree
 
@@ -68,14 +64,9 @@ def comparison(expression: tree.Operation, frame: Frame) -> Value:
         if inner.model:
             check_comparison(sign, left, right, inner)
         if sign.endswith("in"):
-            found = sets.matches(plain(expressions.evaluate(left, inner)), right, inner)
+            found = sets.matches(expressions.plain_value(left, inner), right, inner)
             return found if sign == "in" else negation(found)
-        first, second = expressions.evaluate(left, inner), expressions.evaluate(right, inner)
-        if not inner.model and is_tie(first, second):
-            if (settled := in_fractions(partial(link, sign, left, right), inner, None)) is not None:
-                return settled
-            note("these are equal to within rounding, which may decide the comparison; see near(a, b)", expression.span)
-        return compare(sign, first, second)
+        return compare(sign, expressions.evaluate(left, inner), expressions.evaluate(right, inner))
 
     links = list(zip(expression.operators, expression.operands, expression.operands[1:], strict=False))
     so_far = link(*links[0], frame)
@@ -106,10 +97,10 @@ def conditional(expression: tree.Conditional, frame: Frame) -> Value:
         if taken is None:
             if rows is None:
                 return expressions.evaluate(value, inner)
-            return merged(frame.size, [*parts, (rows, plain(expressions.evaluate(value, inner)))])
+            return merged(frame.size, [*parts, (rows, expressions.plain_value(value, inner))])
         if len(taken):
             rows = np.arange(frame.size) if rows is None else rows
-            parts.append((rows[taken], plain(expressions.evaluate(value, inner.subset(taken)))))
+            parts.append((rows[taken], expressions.plain_value(value, inner.subset(taken))))
             rows = np.delete(rows, taken)
             inner = frame.subset(rows)
     raise AssertionError("the last value has no condition")

@@ -9,15 +9,15 @@ from mcl.chains.chain import TOLERANCE, Start
 from mcl.errors import MclError
 from mcl.evaluator import scalars
 from mcl.evaluator.conditions import condition
-from mcl.evaluator.expressions import changes, evaluate, label_named, placed
+from mcl.evaluator.expressions import changes, evaluate, label_named, placed, plain_value
 from mcl.evaluator.frames import Frame, combined, encode, indices_of, positions_in
 from mcl.evaluator.operators import arithmetic, compare
-from mcl.evaluator.outcomes import cells, plain
+from mcl.evaluator.outcomes import plain, plain_cells, slack_of, with_slack
 from mcl.evaluator.scope import MISSING
 from mcl.evaluator.sets import members, not_a_state
 from mcl.evaluator.slips import axis_named
 from mcl.evaluator.values import NUMBERS, Value, described, shown
-from mcl.evaluator.vectors import as_numbers, gather, item, merged, varies, vector_of
+from mcl.evaluator.vectors import as_numbers, gather, item, lift, merged, varies, vector_of
 from mcl.numerics.arrays import Array, Ints
 from mcl.numerics.context import limits, note
 from mcl.numerics.rationals import ROOM
@@ -75,9 +75,8 @@ def _weights_in(value: Value, frame: Frame) -> Weights | None:
         return Weights(_codes(list(value), frame), vector_of([scalars.number(plain(part)) for part in value.values()]))
     if isinstance(value, Result) and len(value.axes) == 1:
         labels = value.axes[0].labels
-        return Weights(
-            _every_code(frame) if labels is frame.model.states else _codes(list(labels), frame), cells(value)
-        )
+        codes = _every_code(frame) if labels is frame.model.states else _codes(list(labels), frame)
+        return Weights(codes, plain_cells(value))
     if not isinstance(value, list):
         return None
     if len(value) != len(codes := _every_code(frame)):
@@ -104,7 +103,7 @@ def distribution(expression: tree.Expression, frame: Frame, partial_states: bool
             case tree.Update() if partial_states or len(expression.changes) == len(states.variables):
                 first = frame.over(frame.model, 0)
                 moves = [
-                    (axis, 0, positions_in(states.variables[axis], plain(evaluate(to, first))))
+                    (axis, 0, positions_in(states.variables[axis], plain_value(to, first)))
                     for axis, to in changes(expression, first)
                 ]
                 if (code := combined(states, 0, moves)) < 0:
@@ -112,9 +111,11 @@ def distribution(expression: tree.Expression, frame: Frame, partial_states: bool
                 return Weights(np.array([code], dtype=np.int64 if states.product < ROOM else object), 1)
             case tree.Update() | tree.Word() | tree.Range() | tree.Unary(operator="not") | tree.Collection(bracket="{"):
                 return None
+            case tree.Name(text="uniform" | "stationary"):
+                expression = tree.as_name(expression)
         if _is_pattern(expression, frame):
             return None
-        value = plain(evaluate(expression, frame))
+        value = plain_value(expression, frame)
         weights = _weights_in(value, frame)
         if weights is None:
             is_state = isinstance(value, (*NUMBERS, str, tuple)) and not varies(value)
@@ -152,7 +153,7 @@ def per_state(expression: tree.Expression, frame: Frame) -> Value:
     bare = tree.ungrouped(expression)
     if label_named(bare, frame) or (isinstance(bare, tree.Collection) and bare.bracket == "{"):
         return condition(bare, frame)
-    value = plain(evaluate(expression, frame))
+    value = plain_value(expression, frame)
     if isinstance(value, NUMBERS) and isinstance(bare, tree.Operation | tree.Unary):
         for name in (term for term in _terms(bare) if label_named(term, frame)):
             text = name.span.text
@@ -183,7 +184,9 @@ def reward(expression: tree.Expression, frame: Frame) -> Value:
         value = per_state(expression, frame)
         if (weights := _weights_in(value, frame)) is not None:
             rows = indices_in(weights.codes, frame)
-            value = merged(frame.size, [(np.arange(frame.size), 0), (rows, weights.values)])
+            slack = slack_of(value) if isinstance(value, Result) else None
+            amounts = weights.values if slack is None else lift(with_slack, weights.values, slack)
+            value = merged(frame.size, [(np.arange(frame.size), 0), (rows, amounts)])
         elif isinstance(value, str):
             raise MclError(
                 f"a reward is a number per state, but this is {described(value)}",
@@ -209,5 +212,5 @@ def _reward_by_sets(sets: tree.Map, frame: Frame) -> Value:
             )
         taken[rows] = True
         if len(rows):
-            parts.append((rows, arithmetic("+", 0, plain(evaluate(value, frame.subset(rows))))))
+            parts.append((rows, arithmetic("+", 0, plain_value(value, frame.subset(rows)))))
     return merged(frame.size, parts)

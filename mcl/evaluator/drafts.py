@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from fractions import Fraction
+from itertools import islice
 
 import numpy as np
 
@@ -12,16 +13,17 @@ from mcl.chains.states import States
 from mcl.errors import MclError, did_you_mean
 from mcl.evaluator import scalars
 from mcl.evaluator.conditions import condition
-from mcl.evaluator.expressions import checked, evaluate, name_or_value
+from mcl.evaluator.expressions import checked, evaluate, name_or_value, plain_value
 from mcl.evaluator.frames import Frame
 from mcl.evaluator.loops import single_turns
 from mcl.evaluator.operators import compare
 from mcl.evaluator.options import Options, text_of
-from mcl.evaluator.outcomes import cells, plain
+from mcl.evaluator.outcomes import plain, plain_cells
 from mcl.evaluator.scope import MISSING
 from mcl.evaluator.spaces import declared_states
 from mcl.evaluator.values import NUMBERS, Range, Set, Value, described, items_of, shown
 from mcl.evaluator.vectors import as_numbers, gather, item, vector_of
+from mcl.numerics.context import note
 from mcl.numerics.labels import label_of
 from mcl.numerics.wide import as_floats, decimals
 from mcl.results import Result
@@ -74,7 +76,7 @@ def _as_written(draft: Draft) -> Drafter:
 
 
 def _matrix(syntax: tree.Expression, options: Options) -> Drafter:
-    value = plain(evaluate(syntax, options.frame))
+    value = plain_value(syntax, options.frame)
     weights = _weights(value, syntax, transpose=options.flag("transpose="))
     if options.flag("normalize="):
         return weights
@@ -119,7 +121,7 @@ def _square(value: Value, syntax: tree.Expression) -> Drafter:
         return _as_written(Draft(States.of(range(1, rows.size + 1)), rows))
     if isinstance(value, Result) and len(value.axes) == 2 and value.labels[0] == value.labels[1]:
         labels = value.axes[1].labels
-        states, entries = labels if isinstance(labels, States) else States.of(list(labels)), cells(value)
+        states, entries = labels if isinstance(labels, States) else States.of(list(labels)), plain_cells(value)
     elif isinstance(value, list) and value and all(isinstance(row, list) for row in value):
         for number, row in enumerate(value, 1):
             if len(row) != len(value):
@@ -146,9 +148,10 @@ def _walk(block: tree.Block, undirected: bool, frame: Frame) -> Drafter:
     vertices: dict[str, tuple[int, Value]] = {}
     weighted: list[tuple[int, int, Value]] = []
     unweighted: dict[tuple[int, int], None] = {}
+    repeats: dict[tuple[int, int], tree.Rule] = {}
 
     def vertices_of(syntax: tree.Expression, turn: Frame) -> list[int]:
-        if isinstance(syntax, tree.Name) and turn.local(syntax.text) is MISSING:
+        if isinstance(syntax, tree.Name) and turn.local(syntax.constant) is MISSING:
             value = syntax.text
         else:
             value = plain(name_or_value(syntax, turn))
@@ -175,10 +178,14 @@ def _walk(block: tree.Block, undirected: bool, frame: Frame) -> Drafter:
                     continue
                 sources = vertices_of(rule.situation, turn)
                 pairs = [(source, target) for target in vertices_of(branch.target, turn) for source in sources]
-                if undirected or rule.arrow == "--":
-                    pairs += [(target, source) for source, target in pairs if source != target]
+                both_ways = undirected or rule.arrow == "--"
                 if branch.takes_rest:
                     raise MclError('a walk has weights, which leave no "rest"', span=branch.span)
+                for pair in pairs if branch.probability is None else ():
+                    if pair in unweighted:
+                        repeats.setdefault((min(pair), max(pair)) if both_ways else pair, rule)
+                if both_ways:
+                    pairs += [(target, source) for source, target in pairs if source != target]
                 if branch.probability is None:
                     unweighted.update(dict.fromkeys(pairs))
                 elif weight := checked(_weight, branch.probability, turn):
@@ -186,6 +193,10 @@ def _walk(block: tree.Block, undirected: bool, frame: Frame) -> Drafter:
     if not (declared or vertices):
         raise MclError("this walk has no links", span=block.span)
     states = declared or States.of([vertex for _, vertex in vertices.values()])
+    for (source, target), rule in islice(repeats.items(), 1):
+        count = f"{len(repeats):,} link{'s' * (len(repeats) > 1)}"
+        example = f"{states[source]} {rule.arrow} {states[target]}"
+        note(f"this walk repeats {count} with no weight, such as {example}; each counts once", rule.span)
     links = [*weighted, *((*pair, 1) for pair in unweighted)]
     sources_, targets = (np.array([link[end] for link in links], dtype=np.int64) for end in (0, 1))
     weights = vector_of([link[2] for link in links])

@@ -8,9 +8,9 @@ import numpy as np
 
 from mcl.errors import MclError, Span, did_you_mean, listing
 from mcl.evaluator import scalars
-from mcl.evaluator.expressions import evaluate
+from mcl.evaluator.expressions import plain_value
 from mcl.evaluator.frames import Frame
-from mcl.evaluator.outcomes import plain
+from mcl.evaluator.outcomes import contents, plain
 from mcl.evaluator.scope import MISSING
 from mcl.evaluator.values import NUMBERS, Range, Set, Value, described, items_of, shown
 from mcl.evaluator.vectors import as_numbers, vector_of
@@ -55,12 +55,10 @@ def _text(claim: Claim) -> str:
 
 def mention(syntax: tree.Expression, frame: Frame) -> Mention:
     if not isinstance(syntax, tree.Name):
-        return _of_value(plain(evaluate(syntax, frame)), syntax.span)
-    if (local := frame.local(syntax.text)) is not MISSING:
+        return _of_value(plain_value(syntax, frame), syntax.span)
+    if (local := frame.local(syntax.constant)) is not MISSING:
         return _of_value(plain(local), syntax.span)
-    return Mention(
-        syntax.text, syntax.span, plain(frame.env.get(syntax.text)) if frame.env.has(syntax.text) else MISSING
-    )
+    return Mention(syntax.text, syntax.span, frame.env.get(syntax.text) if frame.env.has(syntax.constant) else MISSING)
 
 
 def _of_value(value: Value, span: Span | None) -> Mention:
@@ -83,8 +81,8 @@ def claims_of(findings: Sequence[tree.Finding], frame: Frame) -> list[Claim]:
             states = tuple(mention(part, frame) for part in listed)
         elif isinstance(value, tree.Map):
             states = tuple(mention(key, frame) for key in value.keys)
-            weights = tuple(plain(evaluate(part, frame)) for part in value.values)
-        elif isinstance(given := plain(evaluate(value, frame)), dict | list):
+            weights = tuple(plain_value(part, frame) for part in value.values)
+        elif isinstance(given := plain_value(value, frame), dict | list):
             states = tuple(_of_value(key, value.span) for key in given) if isinstance(given, dict) else ()
             weights = tuple(map(plain, given.values() if isinstance(given, dict) else given))
         else:
@@ -102,7 +100,7 @@ def named_evidence(syntax: tree.Expression, frame: Frame) -> Sequence[Claim]:
             did_you_mean(name, known) or f"a finding is written {name}=STATE, and a question about a chain has an arrow"
         )
         raise MclError(f"there is no evidence named {name}", way_out, syntax.span)
-    value = plain(evaluate(syntax, frame))
+    value = plain_value(tree.as_name(syntax), frame)
     if isinstance(value, Evidence):
         return value.claims
     if not isinstance(value, dict):
@@ -121,16 +119,18 @@ def claim_from(node: Value, known: Value) -> Claim:
     if type(node) is type(known) is str:
         return _observation(node, known)
     if isinstance(known, dict):
-        return Claim(_of_value(node, None), "~", tuple(_of_value(key, None) for key in known), tuple(known.values()))
-    return Claim(_of_value(node, None), "=", (_of_value(known, None),))
+        weights = tuple(map(plain, known.values()))
+        return Claim(_of_value(node, None), "~", tuple(_of_value(key, None) for key in known), weights)
+    return Claim(_of_value(node, None), "=", (_of_value(plain(known), None),))
 
 
 def _readings(word: Mention, names: Value, kind: str) -> list[str]:
     """The names that a mention stands for, known or not."""
     if word.constant is MISSING:
         return [word.text]
-    several = isinstance(word.constant, Range | Set | list | dict)
-    others = [label_of(plain(part)) for part in (items_of(word.constant) if several else [word.constant])]
+    constant = contents(word.constant)
+    several = isinstance(constant, Range | Set | list | dict)
+    others = [label_of(plain(part)) for part in (items_of(constant) if several else [constant])]
     if word.text in names and others != [word.text]:
         raise MclError(f"{word.text} is both {kind} and a constant set by let", "rename one of them", word.span)
     return others

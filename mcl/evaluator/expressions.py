@@ -14,13 +14,14 @@ from mcl.errors import MclError, did_you_mean, listing
 from mcl.evaluator import calls, conditions, loops, scalars
 from mcl.evaluator.frames import CODE, Frame, Label, indices_of
 from mcl.evaluator.operators import arithmetic
-from mcl.evaluator.outcomes import plain
-from mcl.evaluator.refinement import difference_error, read_by_model, redone, refined
+from mcl.evaluator.outcomes import NUMERIC, contents, plain
+from mcl.evaluator.refinement import decided, redone, refined, rounding_error
 from mcl.evaluator.scope import MISSING
 from mcl.evaluator.slips import check_bare_query
 from mcl.evaluator.values import NUMBERS, Function, Range, Set, Value, shown
-from mcl.evaluator.vectors import RowError, gather, lift, varies
+from mcl.evaluator.vectors import RowError, Table, gather, lift, varies
 from mcl.evaluator.vocabulary import FUNCTIONS, QUERIES, STATEMENTS
+from mcl.numerics.inexact import Inexact
 from mcl.numerics.labels import label_of
 from mcl.results import Result
 from mcl.syntax import tree
@@ -32,14 +33,28 @@ REST = ("rest", 0)
 
 def evaluate(expression: tree.Expression, frame: Frame) -> Value:
     try:
-        value = _evaluate(expression, frame)
+        try:
+            value = _evaluate(expression, frame)
+        except scalars.UndecidedError as fault:
+            if not isinstance(expression, _CALCULATIONS):
+                raise
+            return decided(fault, partial(_evaluate, expression), frame)
         if type(value) in (Result, list) and isinstance(expression, _CALCULATIONS):
-            value = refined(value, partial(_evaluate, expression), frame)
-        if frame.model and type(value) is Result:
-            read_by_model(value, frame)
+            return refined(value, partial(_evaluate, expression), frame)
+        if type(value) in (Table, Inexact) and isinstance(expression, _CALCULATIONS):
+            return redone(value, rounding_error(value), partial(evaluate, expression), frame)
         return value
     except MclError as fault:
         raise placed(fault, expression, frame) from None
+
+
+def plain_value(expression: tree.Expression, frame: Frame) -> Value:
+    """An expression's value, for a place that can keep no error beside it."""
+    value = evaluate(expression, frame)
+    try:
+        return plain(value)
+    except MclError as fault:
+        raise fault.at(expression.span) from None
 
 
 def placed(fault: MclError, syntax: tree.Syntax, frame: Frame) -> MclError:
@@ -52,7 +67,7 @@ def placed(fault: MclError, syntax: tree.Syntax, frame: Frame) -> MclError:
 def checked(convert: Callable[[Value], Value], expression: tree.Expression, frame: Frame) -> Value:
     """An expression's plain value, through a conversion whose faults point at the expression."""
     try:
-        return convert(plain(evaluate(expression, frame)))
+        return convert(plain_value(expression, frame))
     except MclError as fault:
         raise placed(fault, expression, frame) from None
 
@@ -75,15 +90,15 @@ def _evaluate(expression: tree.Expression, frame: Frame) -> Value:
         case tree.Operation():
             return conditions.comparison(expression, frame)
         case tree.Unary():
-            return arithmetic(expression.operator, 0, operand(expression.operand, frame))
+            return arithmetic(expression.operator, 0, evaluate(expression.operand, frame))
         case tree.Collection(bracket="(", items=(only,)):
             return evaluate(only, frame)
         case tree.Collection(bracket="("):
-            return tuple([plain(evaluate(part, frame)) for part in expression.items])
+            return tuple([contents(evaluate(part, frame)) for part in expression.items])
         case tree.Collection(bracket="["):
             return [evaluate(part, frame) for part in expression.items]
         case tree.Collection():
-            return Set([plain(name_or_value(part, frame)) for part in expression.items])
+            return Set([contents(name_or_value(part, frame, as_member=True)) for part in expression.items])
         case tree.Map():
             return _map(expression, frame)
         case tree.Range():
@@ -94,7 +109,7 @@ def _evaluate(expression: tree.Expression, frame: Frame) -> Value:
         case tree.Conditional():
             return conditions.conditional(expression, frame)
         case tree.Update():
-            changed = {axis: plain(evaluate(value, frame)) for axis, value in changes(expression, frame)}
+            changed = {axis: plain_value(value, frame) for axis, value in changes(expression, frame)}
             assert frame.model
             axes = range(len(frame.model.states.variables))
             state = tuple(changed[axis] if axis in changed else frame.variable(axis) for axis in axes)
@@ -111,25 +126,17 @@ def _evaluate(expression: tree.Expression, frame: Frame) -> Value:
 
 
 def _calculation(expression: tree.Operation, frame: Frame) -> Value:
-    value, error = operand(expression.operands[0], frame), 0.0
+    value = evaluate(expression.operands[0], frame)
     for sign, part in zip(expression.operators, expression.operands[1:], strict=True):
-        first, value = value, arithmetic(sign, value, operand(part, frame))
-        if sign == "-" and frame.model:
-            error = max(error, difference_error(first, value, frame))
-    return redone(value, error, partial(_calculation, expression), frame) if error else value
-
-
-def operand(expression: tree.Expression, frame: Frame) -> Value:
-    """Among vectors a result counts only as its number."""
-    value = evaluate(expression, frame)
-    return plain(value) if frame.model else value
+        value = arithmetic(sign, value, evaluate(part, frame))
+    return value
 
 
 def lookup(name: tree.Name, frame: Frame) -> Value:
     """What a name stands for, or MISSING."""
     text, model = name.text, frame.model
-    if (value := frame.local(text)) is not MISSING:
-        return value
+    if (value := frame.local(name.constant)) is not MISSING:
+        return _through_label(value, frame)
     if model and not frame.in_function and text in model:
         require_one_reading(name, frame)
         if text in model.axes:
@@ -139,17 +146,27 @@ def lookup(name: tree.Name, frame: Frame) -> Value:
         if text in model.rewards:
             return gather(model.rewards[text], np.atleast_1d(indices_of(frame.local(CODE), model.states)))
         return model.symbol(text)
-    if (value := frame.env.get(text)) is not MISSING:
-        return value
+    if (value := frame.env.get(name.constant)) is not MISSING:
+        return _through_label(value, frame)
     value = model.symbol(text) if model else MISSING
     return _CONSTANTS.get(text, MISSING) if value is MISSING and not name.quoted else value
+
+
+def _through_label(value: Value, frame: Frame) -> Value:
+    """Inside a model, a constant that holds the name of a label of one state stands for that state."""
+    if frame.model and frame.model.labels and not frame.in_function:
+        if type(value) is list:
+            return [_through_label(part, frame) if type(part) is str else part for part in value]
+        if type(value) is str and (label := frame.model.labels.get(value)) and label.state is not MISSING:
+            return label.state
+    return value
 
 
 def label_named(expression: tree.Expression, frame: Frame) -> Label | None:
     """The model's label that an expression names, if it does."""
     if not (isinstance(expression, tree.Name) and frame.model and expression.text in frame.model.labels):
         return None
-    if not frame.sees_model(expression.text):
+    if not frame.sees_model(expression.constant):
         return None
     require_one_reading(expression, frame)
     return frame.model.labels[expression.text]
@@ -157,7 +174,7 @@ def label_named(expression: tree.Expression, frame: Frame) -> Label | None:
 
 def require_one_reading(name: tree.Name, frame: Frame) -> None:
     """In a query, a name of the model must not be a constant too."""
-    if frame.in_query and frame.model and frame.env.has(name.text):
+    if frame.in_query and frame.model and frame.env.has(name.constant):
         message = f"{name.text} is both a name of {frame.model.title} and a constant set by let"
         raise MclError(message, "rename one of them", name.span)
 
@@ -183,10 +200,12 @@ def undefined(name: tree.Name, frame: Frame) -> MclError:
     )
 
 
-def name_or_value(expression: tree.Expression, frame: Frame) -> Value:
+def name_or_value(expression: tree.Expression, frame: Frame, as_member: bool = False) -> Value:
     """Where names are listed, as in a set or the keys of a map, a word that has no other meaning stands for itself."""
     if isinstance(expression, tree.Name) and (frame.model is None or frame.in_function):
         value = lookup(expression, frame)
+        if as_member and isinstance(value, Result) and value.kind in NUMERIC and not value.axes:
+            return value  # It is a number, with its error.
         is_name = value is MISSING or isinstance(value, Result | Function | dict | list) or hasattr(value, "remember")
         return expression.text if is_name else value
     return evaluate(expression, frame)
@@ -240,7 +259,7 @@ def _question(expression: tree.Query | tree.Overridden, frame: Frame) -> Value:
             check_bare_query(expression, frame)
     if not frame.has_locals:
         return answer(expression, frame)
-    names = {node.text for node in tree.descendants(expression) if isinstance(node, tree.Name)}
+    names = {node.constant for node in tree.descendants(expression) if isinstance(node, tree.Name)}
     known = {name: value for name in names if (value := frame.local(name)) is not MISSING}
 
     def ask(*values: Value) -> Value:

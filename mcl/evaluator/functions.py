@@ -10,10 +10,12 @@ import numpy as np
 from mcl.errors import MclError, did_you_mean, listing
 from mcl.evaluator import scalars
 from mcl.evaluator.operators import arithmetic, compare, on_doubles
-from mcl.evaluator.outcomes import from_python, plain
+from mcl.evaluator.outcomes import NUMERIC, as_result, cells, contents, estimate, from_python, plain, result_from
 from mcl.evaluator.propagation import elementwise, folded
-from mcl.evaluator.values import NUMBERS, Range, Value, described, items_of, shown
+from mcl.evaluator.values import NUMBERS, Range, Value, described, items_of, shown, walked
 from mcl.evaluator.vectors import as_rationals, is_vector, item, lift, varies
+from mcl.numerics.context import check_time
+from mcl.numerics.inexact import digits_of
 from mcl.numerics.labels import label_of
 from mcl.numerics.rationals import Rationals
 from mcl.results import Result
@@ -23,10 +25,11 @@ def _numeric(single: Callable[..., Value], bulk: Callable[..., Value] | None = N
     """A function of numbers, extended to vectors, results and lists."""
 
     def apply(*arguments: Value) -> Value:
+        check_time()
         if any(isinstance(argument, Result) for argument in arguments):
             return elementwise(apply, *arguments)
         if isinstance(arguments[0], list | Range):
-            return [apply(part, *arguments[1:]) for part in items_of(arguments[0])]
+            return [apply(part, *arguments[1:]) for part in walked(items_of(arguments[0]))]
         return on_doubles(bulk, single, *arguments) if bulk else lift(single, *arguments)
 
     return apply
@@ -39,7 +42,7 @@ def _extreme(sign: str, first: Value, second: Value) -> Value:
     if a is not None and b is not None and (is_vector(first) or is_vector(second)):
         return a.where(compare(sign, first, second), b)
     bulk = np.minimum if sign == "<" else np.maximum
-    return on_doubles(bulk, lambda a, b: a if scalars.compare(sign, a, b) else b, first, second)
+    return on_doubles(bulk, lambda a, b: a if scalars.compare(sign, a, b, by_digits=True) else b, first, second)
 
 
 def _fold_vector(step: Callable[[Value, Value], Value], numbers: Value) -> Value:
@@ -57,7 +60,7 @@ def _numbers_in(value: Value, step: Callable[[Value, Value], Value]) -> Sequence
             picks = [value.pick(label) for label in value]
             return [part for pick in picks for part in (_numbers_in(pick, step) if pick.axes else [pick])]
         return [folded(partial(_fold_vector, step), value)]
-    return list(value.values()) if isinstance(value, dict) else items_of(plain(value))
+    return list(value.values()) if isinstance(value, dict) else items_of(contents(value))
 
 
 def _folding(step: Callable[[Value, Value], Value], empty: int | None = None) -> Callable[..., Value]:
@@ -77,6 +80,8 @@ def _folding(step: Callable[[Value, Value], Value], empty: int | None = None) ->
 
 
 def _abs(value: Value) -> Value:
+    if isinstance(value, list):
+        return list(map(_abs, walked(value)))
     return _extreme(">", value, arithmetic("-", 0, value))
 
 
@@ -85,30 +90,49 @@ def _floor(value: Value) -> Value:
 
 
 def _len(value: Value) -> int:
-    if isinstance(value := plain(value), Result) and value.axes:
+    if isinstance(value := contents(value), Result) and value.axes:
         return len(value.axes[0].labels)
     return value.count if isinstance(value, Range) else len(items_of(value))
 
 
 def _near(first: Value, second: Value, relative: Value = Fraction(1, 10**9)) -> Value:
+    """It goes by the estimates, whatever their errors, so it is always decided."""
+    first, second = estimate(first), estimate(second)
     if isinstance(first, Result) or isinstance(second, Result):
-        return plain(elementwise(partial(_near, relative=relative), first, second))
+        return elementwise(partial(_near, relative=relative), first, second)
 
     def close(a: Value, b: Value, share: Value) -> bool:
-        if scalars.compare("==", a, b):
+        if scalars.compare("==", a, b, by_digits=True):
             return True
         gap, size = _abs(scalars.subtract(a, b)), _extreme(">", _abs(a), _abs(b))
-        return scalars.inexact(gap).is_finite() and scalars.compare("<=", gap, scalars.multiply(share, size))
+        return digits_of(gap).is_finite() and scalars.compare("<=", gap, scalars.multiply(share, size), by_digits=True)
 
-    return lift(close, first, second, plain(relative))
+    return lift(close, first, second, estimate(relative))
+
+
+def _round(value: Value, places: Value = 0) -> Value:
+    """The outcome is a plain number, with no error: the way to use a sample's estimate on purpose."""
+    value, places = contents(value), plain(places)
+    if isinstance(value, dict):
+        return {key: _round(part, places) for key, part in walked(value).items()}
+    if isinstance(value, list | Range):
+        return [_round(part, places) for part in walked(items_of(value))]
+    if not isinstance(value, Result):
+        return lift(scalars.nearest, value, places)
+    if value.parts is not None:
+        return Result.of_parts(value.axes[0], [as_result(_round(part, places)) for part in value.parts.values()])
+    if not value.axes and value.kind in NUMERIC:
+        return _round(estimate(value), places)
+    return result_from(lift(scalars.nearest, cells(value), scalars.integer(places)), value.axes)
 
 
 def _stderr(result: Value) -> Result:
     if not isinstance(result, Result) or result.stderr is None:
         raise MclError("only a sampled result has a standard error", 'add "sample" or "antithetic" to the query')
     if result.parts is not None:
-        return Result.of_parts(result.axes[0], [_stderr(part) for part in result.parts.values()])
-    return Result("numbers", result.stderr, result.axes, model=result.model)
+        whole = Result.of_parts(result.axes[0], [_stderr(part) for part in result.parts.values()])
+        return replace(whole, uses_stderr=True)
+    return Result("numbers", result.stderr, result.axes, model=result.model, uses_stderr=True)
 
 
 def has_key(container: Value, key: Value) -> bool:
@@ -120,10 +144,12 @@ def has_key(container: Value, key: Value) -> bool:
 
 
 def _get(container: Value, key: Value, default: Value) -> Value:
+    key = plain(key)
     if not isinstance(container, dict | list | Result):
         raise MclError(f"get needs a map first, but this is {described(container)}")
     if not (varies(key) or varies(default)):
         return entry(container, key) if has_key(container, key) else default
+    default = plain(default)
     if isinstance(container, dict) and type(key) is Rationals and is_vector(default):
         # Kept apart, a million keys and a million defaults do not make a million pairs.
         known = {label_of(name): part for name, part in container.items()}
@@ -145,7 +171,7 @@ def entry(container: Value, key: Value) -> Value:
             raise _missing("result", key, container.axes[0].labels) from None
     if isinstance(container, Result) and container.kind == "path":
         container = container.value
-    container = plain(container)
+    container = estimate(container)
     if isinstance(container, dict):
         if isinstance(key, (*NUMBERS, str, tuple)):
             for form in (key, label_of(key)):
@@ -178,9 +204,10 @@ BUILT_IN: dict[str, Callable[..., Value]] = {
     "sum": _folding(partial(arithmetic, "+"), 0),
     "prod": _folding(partial(arithmetic, "*"), 1),
     "len": lambda value: lift(_len, value) if is_vector(value) else _len(value),
-    "abs": lambda value: list(map(_abs, value)) if isinstance(value, list) else _abs(value),
+    "abs": _abs,
     "floor": _floor,
     "ceil": lambda value: arithmetic("-", 0, _floor(arithmetic("-", 0, value))),
+    "round": _round,
     "sqrt": _numeric(scalars.sqrt, np.sqrt),
     "exp": _numeric(scalars.exp, np.exp),
     "log": _numeric(scalars.log, np.log),

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mcl.errors import MclError
-from mcl.evaluator.values import Range, Set, Value, items_of, simplest
+from mcl.evaluator.values import Range, Set, Value, items_of, simplest, walked
 from mcl.results import Result
 
 
@@ -58,9 +58,9 @@ def to_host(value: Value) -> Any:
         case Fraction() | Decimal():
             return float(value)
         case list() | Range() | Set():
-            return [to_host(part) for part in items_of(value)]
+            return [to_host(part) for part in walked(items_of(value))]
         case tuple():
-            return tuple(map(to_host, value))
+            return tuple(map(to_host, walked(value)))
         case dict():
-            return {to_host(key): to_host(part) for key, part in value.items()}
+            return {to_host(key): to_host(part) for key, part in walked(value).items()}
     return value

@@ -8,11 +8,11 @@ from mcl.errors import MclError
 from mcl.evaluator import conditions, expressions
 from mcl.evaluator.frames import Frame
 from mcl.evaluator.operators import arithmetic
-from mcl.evaluator.outcomes import plain
+from mcl.evaluator.outcomes import contents, plain
 from mcl.evaluator.values import Value, items_of
 from mcl.evaluator.vectors import Table, expanded, gather, tabulated, varies, vector_of
 from mcl.numerics.arrays import Ints
-from mcl.numerics.context import limits, progress
+from mcl.numerics.context import check_time, limits, progress
 from mcl.numerics.rationals import Rationals
 from mcl.syntax import tree
 
@@ -34,12 +34,12 @@ def _turns(loop: tree.Definition, frame: Frame) -> tuple[Ints, Value]:
     """For each turn, its situation's row and the loop variable's value."""
     span = loop.value
     if isinstance(span, tree.Range) and span.step is None:
-        first, last = (plain(expressions.evaluate(end, frame)) for end in (span.first, span.last))
+        first, last = (expressions.plain_value(end, frame) for end in (span.first, span.last))
         lengths = arithmetic("+", arithmetic("-", last, first), 1)
         if type(lengths) is Rationals and (counts := lengths.integers()) is not None and _whole(first):
             rows, turns = _repeated(np.maximum(counts, 0), loop)
             return rows, arithmetic("+", gather(first, rows), Rationals(turns))
-    ranges = plain(expressions.evaluate(span, frame))
+    ranges = expressions.plain_value(span, frame)
     table = tabulated(ranges) if varies(ranges) else Table([ranges], np.zeros(frame.size, dtype=np.int64))
     try:
         lists = [items_of(one) for one in table.values]
@@ -75,7 +75,8 @@ def single_turns(
         if holds:
             yield frame
         return
-    if varies(span := plain(expressions.evaluate(loops[0].value, frame))) and not isinstance(span, list):
+    span = contents(expressions.evaluate(loops[0].value, frame))
+    if not isinstance(span, list) and varies(span):
         raise _VariesError
     try:
         values = items_of(span)
@@ -83,6 +84,7 @@ def single_turns(
     except MclError as fault:
         raise fault.at(loops[0].value.span) from None
     for turn, value in enumerate(values):
+        check_time("evaluating a loop")
         if turn % 1024 == 1023:
             progress("evaluating a loop", turn / len(values))
         yield from single_turns(loops[1:], test, frame.subset(None, {loops[0].name.text: value}), outer * len(values))

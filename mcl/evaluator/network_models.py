@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from mcl.evaluator.rules import Compiler
 from mcl.evaluator.scope import Binding, Env
 from mcl.evaluator.spaces import declared_states
 from mcl.evaluator.values import Value, described
-from mcl.networks.network import Network, Node
+from mcl.networks.network import CycleOfNodesError, Network, Node
 from mcl.numerics.arrays import Array
 from mcl.numerics.context import limits, progress
 from mcl.numerics.labels import label_of
@@ -147,9 +148,11 @@ def assemble(nodes: Mapping[str, DeclaredNode], env: Env) -> Network:
     built = each_checked(compiled, nodes.values(), env)
     try:
         return Network(built)
-    except MclError as fault:
-        named = [node for name, node in nodes.items() if f" {name} " in fault.message]
-        raise fault.at(named[-1].syntax.name.span) if named else fault from None
+    except CycleOfNodesError as fault:
+        parent_of = {child: parent for parent, child in pairwise(fault.names)}
+        last = [node.syntax for name, node in nodes.items() if name in parent_of][-1]  # which closed the cycle
+        arc = next(parent for parent in last.parents if parent.text == parent_of[last.name.text])
+        raise fault.at(arc.span) from None
 
 
 def declare_nodes(syntax: tree.Network, env: Env) -> Nodes:
@@ -181,7 +184,7 @@ def obtain_network(origin: tree.Origin, env: Env) -> Network:
 
 
 def _network(name: tree.Expression, frame: Frame) -> Network:
-    if not isinstance(value := evaluate(name, frame), Network):
+    if not isinstance(value := evaluate(tree.as_name(name), frame), Network):
         way_out = f'to read a file, write load "{label_of(value)}"' if isinstance(value, str) else None
         raise MclError(f"expected a network, but this is {described(value)}", way_out, name.span)
     return value

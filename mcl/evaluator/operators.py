@@ -12,10 +12,12 @@ import numpy as np
 
 from mcl.errors import MclError
 from mcl.evaluator import scalars
-from mcl.evaluator.outcomes import plain
-from mcl.evaluator.propagation import elementwise
-from mcl.evaluator.values import NUMBERS, TRUTHS, Range, Set, Value, described, items_of
+from mcl.evaluator.outcomes import NUMERIC, contents, estimate, plain
+from mcl.evaluator.propagation import elementwise, is_among_states
+from mcl.evaluator.ties import require_decided
+from mcl.evaluator.values import NUMBERS, TRUTHS, Range, Set, Value, described, items_of, shown, walked
 from mcl.evaluator.vectors import RowError, Table, as_numbers, as_rationals, is_rounded, is_vector, lift, varies
+from mcl.numerics.inexact import digits_of
 from mcl.numerics.labels import label_of
 from mcl.numerics.rationals import Rationals
 from mcl.numerics.wide import Wide
@@ -31,6 +33,7 @@ _ARITHMETIC: dict[str, tuple[Callable[[Value, Value], Value], Callable[[Value, V
     "mod": (scalars.modulo, operator.mod),
     "^": (scalars.power, operator.pow),
 }
+_ROUNDED_TOTAL = 0.02  # by which the row of a printed matrix may miss 1
 _COLLECTIONS = (Set, Range, list, dict)
 _ON_WIDE: dict[Callable[..., Value], Callable[..., Value]] = {
     **{plain: plain for plain in (operator.add, operator.sub, operator.mul, operator.truediv)},
@@ -46,6 +49,12 @@ def arithmetic(sign: str, first: Value, second: Value) -> Value:
     if isinstance(first, NUMBERS) and isinstance(second, NUMBERS):
         return single(first, second)
     results = [side for side in (first, second) if isinstance(side, Result)]
+    if sign == "^" and _is_transition_matrix(first):
+        steps = shown(second) if type(second) is int and second >= 0 else "n"
+        raise MclError(
+            "^ would raise each entry of this transition matrix alone, which is not the matrix's power",
+            f'for the power, declare a chain with this matrix, and ask "prob * -> * in {steps}"',
+        )
     if (isinstance(first, list) or isinstance(second, list)) and not any(result.axes for result in results):
         return [arithmetic(sign, *pair) for pair in _paired(first, second)]
     if results:
@@ -60,6 +69,20 @@ def arithmetic(sign: str, first: Value, second: Value) -> Value:
     answer = bulk(a, b)
     # A constant over a vector has a single top.
     return answer if np.ndim(answer.top) else Rationals(np.full(len(answer.bottom), answer.top), answer.bottom)
+
+
+def _is_transition_matrix(value: Value) -> bool:
+    """Whether this is a square of numbers whose rows total 1, as nearly as published ones do."""
+    if isinstance(value, list) and all(isinstance(row, list) and len(row) == len(value) for row in value):
+        entries = [estimate(entry) for row in walked(value) for entry in row]
+        if not all(isinstance(entry, NUMBERS) for entry in entries):
+            return False
+        value = np.reshape([float(digits_of(entry)) for entry in entries], (len(value), len(value)))
+    elif isinstance(value, Result) and value.kind in NUMERIC:
+        value = value.value
+    if not (isinstance(value, np.ndarray) and value.ndim == 2 and 0 < len(value) == value.shape[1]):
+        return False
+    return bool(value.min() >= 0 and np.abs(value.sum(axis=1) - 1).max() <= _ROUNDED_TOTAL)
 
 
 def on_doubles(bulk: Callable[..., Value], single: Callable[..., Value], *arguments: Value) -> Value:
@@ -77,23 +100,30 @@ def on_doubles(bulk: Callable[..., Value], single: Callable[..., Value], *argume
 
 def _paired(first: Value, second: Value) -> list[tuple[Value, Value]]:
     if not isinstance(first, list):
-        return [(first, part) for part in second]
+        return [(first, part) for part in walked(second)]
     if not isinstance(second, list):
-        return [(part, second) for part in first]
+        return [(part, second) for part in walked(first)]
     if len(first) != len(second):
         raise MclError(f"one list has {len(first)} items and the other {len(second)}")
-    return list(zip(first, second, strict=True))
+    return list(zip(walked(first), walked(second), strict=True))
 
 
 def compare(sign: str, first: Value, second: Value) -> Value:
     """True or false, or an array of those."""
     if isinstance(first, Result) or isinstance(second, Result):
-        first, second = plain(first), plain(second)
-        if isinstance(first, Result) or isinstance(second, Result):
-            return elementwise(partial(compare, sign), first, second)
+        first, second = contents(first), contents(second)
+    if results := [side for side in (first, second) if isinstance(side, Result)]:
+        if any(result.axes or result.kind not in NUMERIC for result in results):
+            answer = elementwise(partial(compare, sign), first, second)
+        elif is_among_states(first) or is_among_states(second):
+            return compare(sign, plain(first), plain(second))
+        else:
+            answer = compare(sign, estimate(first), estimate(second))
+        require_decided(first, second)
+        return answer
     if sign in ("==", "!=") and type(first) is type(second) and isinstance(first, tuple | list):
         same: Value = len(first) == len(second)
-        for mine, theirs in zip(first, second, strict=False):
+        for mine, theirs in zip(walked(first), second, strict=False):
             same = same & truth(compare("==", mine, theirs))
         return same if sign == "==" else negation(same)
     if sign in ("==", "!=") and isinstance(first, _COLLECTIONS) and isinstance(second, _COLLECTIONS):
@@ -113,12 +143,31 @@ def compare(sign: str, first: Value, second: Value) -> Value:
 def _same_contents(first: Value, second: Value) -> Value:
     """Order counts in lists and ranges, and not in sets and maps."""
     if isinstance(first, dict) and isinstance(second, dict):
-        mine, theirs = ({label_of(key): plain(part) for key, part in side.items()} for side in (first, second))
+        mine, theirs = ({label_of(key): part for key, part in walked(side).items()} for side in (first, second))
         return mine.keys() == theirs.keys() and all(truth(compare("==", mine[key], theirs[key])) for key in mine)
     if isinstance(first, dict) or isinstance(second, dict):
         return False
-    left, right = ([scalars.identity(plain(part)) for part in items_of(side)] for side in (first, second))
-    return set(left) == set(right) if isinstance(first, Set) or isinstance(second, Set) else left == right
+    left, right = ([plain(part) for part in walked(items_of(side))] for side in (first, second))
+    if isinstance(first, Set) or isinstance(second, Set):
+        return all(map(_membership(left), right)) and all(map(_membership(right), left))
+    return truth(compare("==", left, right))
+
+
+def _membership(members: list[Value]) -> Callable[[Value], bool]:
+    """A test for being among some single values. Most are matched by their text, and inexact ones by comparing."""
+    texts = {scalars.identity(member) for member in members if not _is_inexact(member)}
+    inexact = list(filter(_is_inexact, members))
+
+    def is_member(value: Value) -> bool:
+        if not _is_inexact(value) and scalars.identity(value) in texts:
+            return True
+        return any(truth(compare("==", value, member)) for member in (members if _is_inexact(value) else inexact))
+
+    return is_member
+
+
+def _is_inexact(value: Value) -> bool:
+    return any(map(_is_inexact, walked(value))) if type(value) in (tuple, list) else isinstance(value, Decimal)
 
 
 def is_truth(value: Value) -> bool:
@@ -147,8 +196,10 @@ def _in_range(numbers: Range, value: Value) -> bool:
         value = Fraction(value) if label_of(Fraction(value)) == value else value  # a state is matched by its text
     if not isinstance(value, NUMBERS) or (isinstance(value, Decimal) and not value.is_finite()):
         return False
-    position = Fraction(scalars.exact(value) - numbers.first) / numbers.step
-    return position.denominator == 1 and 0 <= position < numbers.count
+    position = scalars.divide(scalars.subtract(value, numbers.first), numbers.step)
+    if not -1 < position < numbers.count or not 0 <= (whole := round(position)) < numbers.count:
+        return False
+    return scalars.compare("==", position, whole)
 
 
 def contains(collection: Value, value: Value) -> Value:
@@ -165,8 +216,8 @@ def contains(collection: Value, value: Value) -> Value:
         return truth(compare("==", value, collection))
     parts = collection.parts if isinstance(collection, Set) else items_of(collection)
     nested = [part for part in parts if isinstance(part, Range | Set) or varies(part)]
-    texts = {scalars.identity(plain(part)) for part in parts if not (isinstance(part, Range | Set) or varies(part))}
-    found = lift(lambda single: scalars.identity(single) in texts, value) if texts else False
+    singles = [plain(part) for part in parts if not (isinstance(part, Range | Set) or varies(part))]
+    found = lift(_membership(singles), value) if singles else False
     for part in nested:
         found = found | contains(part, value)
     return found

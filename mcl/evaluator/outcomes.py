@@ -11,14 +11,18 @@ import numpy as np
 
 from mcl.errors import MclError
 from mcl.evaluator import scalars
-from mcl.evaluator.values import NUMBERS, Range, Set, Value, described, items_of, simplest
+from mcl.evaluator.values import NUMBERS, Range, Set, Value, described, items_of, simplest, walked
 from mcl.evaluator.vectors import as_numbers, expanded, is_rounded, vector_of
 from mcl.numerics.answer import ROUNDING, Answer
+from mcl.numerics.context import check_time
+from mcl.numerics.inexact import digits_of, rounded
 from mcl.numerics.labels import label_of
 from mcl.numerics.wide import SMALLEST, Numbers, Wide, as_floats, is_exact
 from mcl.results import PER_ENTRY, Axis, Kind, Result
 
 NUMERIC = ("numbers", "distribution")
+USABLE = 1e-6  # a model carries no bound, so it takes no number whose printed digits could be wrong
+ASK_DIRECTLY = 'ask for the small chance itself, and let "rest" take the large one; or put "exact" in each query'
 # From here on a whole number is shown in full, and not to a few digits.
 _LONG_INTEGER = 100_000
 _DOUBLE_BITS, _DOUBLE_DIGITS = 1020, 307  # the range of a double's exponent, in base 2 and in base 10
@@ -101,13 +105,55 @@ def cells(result: Result) -> Value:
 _KINDS = {"path": "a path", "cases": "a table of cases", "parts": "a result in several parts", "formula": "a formula"}
 
 
-def plain(value: Value) -> Value:
-    """A result that holds one number, truth or path, as that. Anything else is left as it is."""
-    if not isinstance(value, Result) or value.axes:
-        return value
-    if value.kind in NUMERIC:
+def contents(value: Value) -> Value:
+    """A result that holds one truth, path or map, as that. A number stays a result, which keeps its error."""
+    if isinstance(value, Result) and not value.axes and value.kind not in (*NUMERIC, "formula", "model", "plot"):
+        return from_python(value.to_dict())
+    return value
+
+
+def estimate(value: Value) -> Value:
+    """As `contents`, but a result that holds one number gives that, and its error is left behind."""
+    if isinstance(value, Result) and not value.axes and value.kind in NUMERIC:
         return expanded(cells(value), 1)[0]
-    return from_python(value.to_dict()) if value.kind not in ("formula", "model", "plot") else value
+    return contents(value)
+
+
+def plain(value: Value) -> Value:
+    """As `estimate`, for a place that has no room for an error, such as a model's rules; also inside a tuple or a set.
+
+    A sampled number is refused. A computed one goes on knowing its rounding, in case that is later magnified.
+    """
+    if type(value) is tuple:
+        return tuple(map(plain, walked(value)))
+    if type(value) is Set:
+        return Set(list(map(plain, walked(value.parts))))
+    if not isinstance(value, Result) or value.axes or value.kind not in NUMERIC:
+        return contents(value)
+    _require_computed(value)
+    return with_slack(estimate(value), slack_of(value))
+
+
+def with_slack(number: Value, slack: Value) -> Value:
+    return rounded(number, float(slack)) if slack and isinstance(number, Decimal) and number.is_finite() else number
+
+
+def plain_cells(result: Result) -> Value:
+    """As `cells`, for a place that has no room for an error."""
+    numbers = cells(result)
+    _require_computed(result)
+    return numbers
+
+
+def _require_computed(result: Result) -> None:
+    if result.stderr is not None and np.any(np.asarray(result.stderr) > 0):
+        as_is = "round(r, 4) / sum(round(r, 4))" if result.kind == "distribution" else "round(r, 4)"
+        raise MclError(
+            "a sampled result cannot be used as a plain number, because its error would be lost",
+            f"compute it instead; or, to take the estimate r as if it were exact, write {as_is}",
+        )
+    if (result.bound or 0) > USABLE:
+        raise MclError("this has too few right digits to be used as a plain number", ASK_DIRECTLY)
 
 
 def from_python(value: Any) -> Value:
@@ -140,6 +186,7 @@ def described_like(whole: Result, sources: Sequence[Result]) -> Result:
         said = {getattr(source, name) for source in sources} - {None}
         setattr(whole, name, said.pop() if len(said) == 1 else None)
     whole.ess = min((source.ess for source in sources if source.ess is not None), default=None)
+    whole.uses_stderr = any(source.uses_stderr for source in sources)
     whole.doubt = next((source.doubt for source in sources if source.doubt), None)
     return whole
 
@@ -181,28 +228,42 @@ def _implied(name: str, result: Result) -> Any:
 
 def as_result(value: Value) -> Result:
     """Any value in the form in which it is printed, plotted or saved."""
+    check_time()
     if isinstance(value, Result):
         return replace(value)
     if isinstance(value, NUMBERS) and not isinstance(value, bool):
         in_full = isinstance(value, int) and abs(value) >= _LONG_INTEGER
         return result_from(value, exact=in_full)
     if isinstance(value, dict) and value:
-        return stacked(Axis("key", "", tuple(map(label_of, value))), [as_result(part) for part in value.values()])
-    value = items_of(value) if isinstance(value, Set) else value
+        return stacked(
+            Axis("key", "", tuple(map(label_of, value))), [as_result(part) for part in walked(value).values()]
+        )
+    if isinstance(value, Set) or (isinstance(value, tuple) and _has_error(value)):
+        value = list(items_of(value))
     if isinstance(value, list) and value and (all(isinstance(part, Result) for part in value) or _needs_fields(value)):
-        return stacked(Axis("key", "", tuple(map(str, range(len(value))))), [as_result(part) for part in value])
+        return stacked(Axis("key", "", tuple(map(str, range(len(value))))), [as_result(part) for part in walked(value)])
     return Result("plain", to_python(value))
+
+
+def _has_error(value: Value) -> bool:
+    if isinstance(value, Result):
+        return value.stderr is not None or value.bound is not None
+    return isinstance(value, tuple | list) and any(map(_has_error, walked(value)))
 
 
 def _needs_fields(value: Value) -> bool:
     """Whether a value holds an error, or a size beyond a double, that a plain list would lose."""
     match value:
         case Result(axes=(), kind="numbers", stderr=None, bound=None):
-            return _needs_fields(plain(value))
+            return _needs_fields(estimate(value))
         case Result():
             return value.stderr is not None or value.log is not None or value.bound is not None
+        case tuple():
+            return _has_error(value)
+        case Set():
+            return any(map(_needs_fields, walked(value.parts)))
         case list() | dict():
-            return any(map(_needs_fields, value.values() if isinstance(value, dict) else value))
+            return any(map(_needs_fields, walked(value.values() if isinstance(value, dict) else value)))
         case int() | Fraction():
             return abs(value.numerator.bit_length() - value.denominator.bit_length()) > _DOUBLE_BITS
         case Decimal():
@@ -212,19 +273,20 @@ def _needs_fields(value: Value) -> bool:
 
 def to_python(value: Value) -> Any:
     """A value in the types that JSON has."""
-    match value := plain(value):
+    match value := estimate(value):
         case bool() | str():
             return value
         case int() if abs(value) < 2**53:
             return value
         case int() | Fraction() | Decimal():
-            return float(scalars.inexact(value))
+            check_time()
+            return float(digits_of(value))
         case tuple():
-            return label_of(tuple(map(plain, value)))
+            return label_of(plain(value))
         case list() | Range() | Set():
-            return [to_python(part) for part in items_of(value)]
+            return [to_python(part) for part in walked(items_of(value))]
         case dict():
-            return {label_of(key): to_python(part) for key, part in value.items()}
+            return {label_of(key): to_python(part) for key, part in walked(value).items()}
         case Result() if value.axes:
             return value.to_dict()
         case np.ndarray():

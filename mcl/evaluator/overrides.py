@@ -6,13 +6,13 @@ from functools import partial
 from mcl.errors import MclError, did_you_mean
 from mcl.evaluator.expressions import evaluate
 from mcl.evaluator.frames import Frame
-from mcl.evaluator.outcomes import NUMERIC, as_result, plain, stacked
+from mcl.evaluator.outcomes import as_result, contents, estimate, stacked
 from mcl.evaluator.refinement import refined
 from mcl.evaluator.scope import MISSING, Env, Reads
-from mcl.evaluator.values import NUMBERS, Value, items_of, shown
+from mcl.evaluator.values import NUMBERS, Value, items_of, shown, walked
 from mcl.numerics.context import limits, progress
 from mcl.numerics.labels import label_of
-from mcl.results import Axis, Result
+from mcl.results import Axis
 from mcl.syntax import tree
 
 
@@ -50,7 +50,7 @@ def overridden(syntax: tree.Overridden, frame: Frame) -> Value:
             record(inner_env)
             last_turns = inner_env.turns
             return value
-        name, given = rest[0].name.text, _kept(named_value(rest[0].value, inner))
+        name, given = rest[0].name.text, contents(named_value(rest[0].value, inner))
         used.include(inner_env.reads, but=[name for name in names if name not in settings])
         env.reads.include(inner_env.reads, but=list(settings))
         if rest[0].word == "=":
@@ -80,20 +80,15 @@ def unused(name: str, used: Iterable[str], env: Env) -> MclError:
     return MclError(f"nothing here uses {name}, so setting it changes nothing", way_out)
 
 
-def _kept(value: Value) -> Value:
-    """A numeric result stays one, with its error."""
-    return value if isinstance(value, Result) and value.kind in NUMERIC else plain(value)
-
-
 def _text(value: Value) -> str:
-    if isinstance(value := plain(value), list):
-        return f"[{', '.join(map(_text, value))}]"
-    return label_of(value) if isinstance(value, (*NUMBERS, str, tuple)) else shown(value)
+    if isinstance(value := estimate(value), list | tuple):
+        return ("[{}]" if isinstance(value, list) else "({})").format(", ".join(map(_text, walked(value))))
+    return label_of(value) if isinstance(value, (*NUMBERS, str)) else shown(value)
 
 
 def _sweep(given: Value, syntax: tree.Definition, points: int) -> list[Value]:
     try:
-        values = [_kept(value) for value in items_of(given)]
+        values = [contents(value) for value in items_of(given)]
         limits().check("items", len(values) * points, "this sweep")
         if not values:
             raise MclError("this sweep has no values")
@@ -108,7 +103,8 @@ def named_value(syntax: tree.Expression, frame: Frame) -> Value:
     """The value of a `let` or an override, where a state or a node of any model may be named without quotes."""
     if isinstance(syntax, tree.Collection) and syntax.bracket == "[":
         return [named_value(item, frame) for item in syntax.items]
-    if isinstance(syntax, tree.Name) and frame.local(syntax.text) is MISSING and frame.env.get(syntax.text) is MISSING:
+    is_word = isinstance(syntax, tree.Name) and not syntax.is_text and frame.local(syntax.text) is MISSING
+    if isinstance(syntax, tree.Name) and is_word and frame.env.get(syntax.text) is MISSING:
         for model in reversed(frame.env.scope.models):
             found = model.as_declared()
             if model.kind == "chain":

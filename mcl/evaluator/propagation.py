@@ -14,11 +14,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mcl.errors import MclError
-from mcl.evaluator.outcomes import cells, described_like, is_unrounded, plain, result_from, result_of, slack_of, worst
+from mcl.evaluator.outcomes import (
+    NUMERIC,
+    cells,
+    described_like,
+    estimate,
+    is_unrounded,
+    plain,
+    result_from,
+    result_of,
+    slack_of,
+    worst,
+)
 from mcl.evaluator.values import Range, Set, Value, described
-from mcl.evaluator.vectors import as_numbers, as_rationals
+from mcl.evaluator.vectors import as_numbers, as_rationals, varies
 from mcl.numerics.answer import PROMISED, ROUNDING, Answer
 from mcl.numerics.arrays import Bools, Floats
+from mcl.numerics.inexact import came_from_result
 from mcl.numerics.wide import SMALLEST, Numbers, Wide, as_floats
 from mcl.results import Axis, Result
 
@@ -29,10 +41,12 @@ _CANCELLED = (
 )
 
 
-def elementwise(function: Callable[..., Value], *arguments: Value) -> Result:
-    """A function of results, cell by cell."""
+def elementwise(function: Callable[..., Value], *arguments: Value) -> Value:
+    """A function of results, cell by cell. Beside a value that differs between states, a result is a plain number."""
     results = [argument for argument in arguments if isinstance(argument, Result)]
     widest = max(results, key=lambda result: len(result.axes))
+    if widest.kind in NUMERIC and not widest.axes and any(map(is_among_states, arguments)):
+        return function(*map(plain, arguments))
     if widest.axes and (others := [a for a in arguments if isinstance(a, list | tuple | dict | Range | Set)]):
         raise MclError(
             f"a result with several entries cannot be combined with {described(others[0])}",
@@ -51,6 +65,11 @@ def elementwise(function: Callable[..., Value], *arguments: Value) -> Result:
     return _applied(function, arguments, widest.axes)
 
 
+def is_among_states(value: Value) -> bool:
+    """Whether a value belongs to a model's rules, where no result can hold it."""
+    return varies(value) or came_from_result(value)
+
+
 def folded(function: Callable[[Value], Value], result: Result) -> Value:
     """One number from all of a result's cells, by a function that moves the same way with each."""
     return _applied(function, [result], ())
@@ -60,7 +79,7 @@ def _applied(function: Callable[..., Value], arguments: Sequence[Value], axes: S
     results = {place: argument for place, argument in enumerate(arguments) if isinstance(argument, Result)}
     shape = tuple(len(axis.labels) for axis in axes)
     size = math.prod(shape)
-    inputs = [cells(a) if isinstance(a, Result) and a.axes else plain(a) for a in arguments]
+    inputs = [cells(a) if isinstance(a, Result) and a.axes else estimate(a) for a in arguments]
     inputs = [cells(a) if isinstance(a, Result) else a for a in inputs]  # which refuses a formula
     output = function(*inputs)
     if type(output) is bool or getattr(output, "dtype", None) == np.bool_:

@@ -4,9 +4,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from mcl.errors import MclError, did_you_mean, listing
-from mcl.evaluator.expressions import evaluate
+from mcl.evaluator.expressions import plain_value
 from mcl.evaluator.frames import Frame
-from mcl.evaluator.outcomes import plain
 from mcl.evaluator.scope import Binding, Env
 from mcl.evaluator.values import NUMBERS, Range, Set, Value
 from mcl.evaluator.vocabulary import NAMING_A_MODEL, QUERIES
@@ -58,7 +57,7 @@ def _situation(query: tree.Query, frame: Frame) -> tuple[str, ...]:
     """The loop variables and parameters in a query. A rebuild may skip turns, so counting them would not do."""
     if not frame.has_locals:
         return ()
-    values = (frame.local(node.text) for node in tree.descendants(query) if isinstance(node, tree.Name))
+    values = (frame.local(node.constant) for node in tree.descendants(query) if isinstance(node, tree.Name))
     return tuple(label_of(value) for value in values if isinstance(value, (*NUMBERS, str, tuple)))
 
 
@@ -143,7 +142,7 @@ def _state_mentions(query: tree.Query, frame: Frame) -> list[Callable[[Binding],
                 places += syntax.keys
             case _ if not any(isinstance(node, tree.Query) for node in tree.descendants(syntax)):
                 with suppress(MclError):
-                    states += _states_in(plain(evaluate(syntax, frame)))
+                    states += _states_in(plain_value(syntax, frame))
 
     def has_name(name: str) -> Callable[[Binding], bool]:
         return lambda model: name in names_of(model.as_declared(), model.name)

@@ -8,18 +8,16 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from mcl.errors import LimitError, MclError
 from mcl.evaluator.frames import Frame
-from mcl.evaluator.operators import arithmetic
-from mcl.evaluator.outcomes import slack_of
-from mcl.evaluator.scope import IN_FRACTIONS, Env
+from mcl.evaluator.outcomes import ASK_DIRECTLY, USABLE
+from mcl.evaluator.scalars import UndecidedError
+from mcl.evaluator.scope import IN_FRACTIONS, MISSING, Env
 from mcl.evaluator.values import Value
-from mcl.evaluator.vectors import as_numbers, as_rationals
+from mcl.evaluator.vectors import Table
 from mcl.numerics.answer import PROMISED, ROUNDING
-from mcl.numerics.context import current, using
-from mcl.numerics.wide import Wide, as_floats
+from mcl.numerics.context import check_time, current, using
+from mcl.numerics.inexact import came_from_result, relative_error
 from mcl.results import Result
 
 # The user did not ask for fractions, so each query gets a second or two of them.
@@ -27,8 +25,6 @@ _BUDGETS: tuple[dict[str, Any], ...] = (
     {"operations": 2 * 10**9, "digits": 10_000, "result": 5_000},
     {"operations": 10**7, "digits": 200_000, "result": 8},  # a few states over a year of hours
 )
-_USABLE = 1e-6  # a model carries no bound, so it takes no number whose printed digits could be wrong
-_ASK_DIRECTLY = 'ask for the small chance itself, and let "rest" take the large one'
 
 
 def refined(value: Value, work: Callable[[Frame], Value], frame: Frame) -> Value:
@@ -38,45 +34,33 @@ def refined(value: Value, work: Callable[[Frame], Value], frame: Frame) -> Value
     return _rounded(better, value)
 
 
-def is_tie(first: Value, second: Value) -> bool:
-    """Whether rounding could decide how two values compare."""
-    if isinstance(first, list | tuple) or isinstance(second, list | tuple):
-        return type(first) is type(second) and any(map(is_tie, first, second))
-    if not (isinstance(first, Result) or isinstance(second, Result)):
-        return False
-    try:
-        return bool((arithmetic("-", first, second).bound or 0) >= 1)
-    except MclError:  # They are not both numbers, or both are infinite.
-        return False
+def decided(fault: UndecidedError, work: Callable[[Frame], Value], frame: Frame) -> Value:
+    """The value of `work`, which rounding has left open."""
+    if not fault.is_final and (value := in_fractions(work, frame, MISSING)) is not MISSING:
+        return _rounded(value, replace(value, exact=None)) if isinstance(value, Result) else value
+    # A parameter or a loop's variable may hold a rounded result, which only the expression around it can ask again.
+    fault.is_final = fault.is_final or not frame.has_locals
+    raise fault
 
 
-def read_by_model(result: Result, frame: Frame) -> None:
-    """A model takes a result as a plain number, so its error is noted here for `difference_error`."""
-    if (slack := slack_of(result)) is None:
-        return
-    if (result.bound or 0) > _USABLE or IN_FRACTIONS in frame.env.overrides:
-        raise MclError("this has too few right digits for a model to be built on it", _ASK_DIRECTLY)
-    frame.env.reads.rounding = max(frame.env.reads.rounding, float(np.max(slack, initial=0)))
-
-
-def difference_error(first: Value, difference: Value, frame: Frame) -> float:
-    """The most that the results read so far may have spoiled a difference in a model, relative to its size."""
-    rounding = frame.env.reads.rounding
-    if not rounding or as_rationals(difference) is not None or isinstance(difference, list):
-        return 0
-    with np.errstate(all="ignore"):
-        whole, left = (Wide.of(as_numbers(value, 1)) for value in (first, difference))
-        errors = rounding * np.abs(as_floats(whole / left))
-    return float(np.fmax.reduce(errors, initial=0))
+def rounding_error(value: Value) -> float:
+    """The most that the rounding of results may have spoiled a number in a model, relative to its size."""
+    numbers = value.values if type(value) is Table else [value]
+    return max(map(relative_error, filter(came_from_result, numbers)), default=0)
 
 
 def redone(value: Value, error: float, work: Callable[[Frame], Value], frame: Frame) -> Value:
     """What `work` gave a model, found again if `error` is too large."""
     if error <= PROMISED:
         return value
-    if (better := in_fractions(work, frame, value)) is value and error > _USABLE:
-        raise MclError("this subtracts results that are so close that rounding leaves too few digits", _ASK_DIRECTLY)
+    if (better := in_fractions(work, frame, value)) is value:
+        require_digits(error)
     return better
+
+
+def require_digits(error: float) -> None:
+    if error > USABLE:
+        raise MclError("the results in this cancel, and their rounding leaves too few digits", ASK_DIRECTLY)
 
 
 def in_fractions(work: Callable[[Frame], Value], frame: Frame, otherwise: Value) -> Value:
@@ -86,6 +70,7 @@ def in_fractions(work: Callable[[Frame], Value], frame: Frame, otherwise: Value)
     for budget in _BUDGETS:
         inner = frame.subset(None)
         inner.env = Env(env.scope, {**env.overrides, IN_FRACTIONS: True})
+        inner.env.depth = env.depth
         # With the turns wound back, each query goes to the model that it went to before.
         inner.env.pins, inner.env.turns = env.pins, {key: turn - 1 for key, turn in env.turns.items()}
         lower = {name: min(getattr(context.limits, name), most) for name, most in budget.items()}
@@ -101,7 +86,8 @@ def in_fractions(work: Callable[[Frame], Value], frame: Frame, otherwise: Value)
 
 def _is_short(value: Value) -> bool:
     if type(value) is list:
-        return any(map(_is_short, value))
+        check_time()
+        return any(map(_is_short, {id(part): part for part in value}.values()))  # A shared part is looked at once.
     return type(value) is Result and (value.bound or 0) > PROMISED
 
 
@@ -111,8 +97,8 @@ def _rounded(exact: Value, like: Value) -> Value:
         return list(map(_rounded, exact, like))
     if not (isinstance(exact, Result) and isinstance(like, Result) and like.exact is None):
         return exact
-    if exact.model != like.model or (exact.unrounded is not None and not np.all(exact.unrounded)):
-        return like  # The second is for irrational numbers, which can cancel past their 50 digits too.
+    if exact.model != like.model:
+        return like
     parts = exact.parts and {key: _rounded(part, like) for key, part in exact.parts.items()}
     return replace(
         exact, exact=None, unrounded=None, parts=parts, method=like.method, rounding=ROUNDING, ones_are_proved=False

@@ -1,41 +1,37 @@
 """The rule compiler: rules map situations to distributions, for a chain's states and a node's parents alike."""
 
 from collections.abc import Iterable, Sequence
-from decimal import Decimal
 from fractions import Fraction
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from mcl.chains.chain import TOLERANCE
+from mcl.chains.chain import LONE_TOLERANCE, TOLERANCE
 from mcl.chains.states import States
 from mcl.errors import MclError, listing
 from mcl.evaluator import scalars
 from mcl.evaluator.branches import Share, is_positive, row_in, shares_of_row, target_codes, target_indices
 from mcl.evaluator.bulk import bulk_probabilities
 from mcl.evaluator.conditions import passing, rows_where
-from mcl.evaluator.expressions import REST, evaluate
+from mcl.evaluator.expressions import REST, plain_value
 from mcl.evaluator.faults import each_checked
 from mcl.evaluator.frames import Frame, encode, indices_of
 from mcl.evaluator.loops import unrolled
 from mcl.evaluator.operators import arithmetic
-from mcl.evaluator.outcomes import plain
-from mcl.evaluator.refinement import difference_error, redone
+from mcl.evaluator.outcomes import USABLE
+from mcl.evaluator.refinement import redone, rounding_error
 from mcl.evaluator.scope import MISSING
 from mcl.evaluator.sets import fixed_state, matches
 from mcl.evaluator.values import NUMBERS, Value, shown
-from mcl.evaluator.vectors import as_numbers, as_rationals, expanded, gather, is_rounded, item, lift, varies, vector_of
+from mcl.evaluator.vectors import as_numbers, as_rationals, expanded, gather, item, lift, varies, vector_of
 from mcl.numerics.arrays import Array, Bools, Ints
 from mcl.numerics.context import limits, note, progress
+from mcl.numerics.inexact import digits_of
 from mcl.numerics.rationals import Rationals
 from mcl.numerics.wide import Numbers, Wide, as_floats
 from mcl.syntax import tree
 
-# Numbers that came from results carry the rounding of doubles.
-_OVERSHOOT = Fraction(1, 10**12)
-_SHORTFALL = Fraction(1, 10**15)
-_DOUBLE_PLACES = 25  # a remainder with more decimal places came from 50-digit numbers
+_OVERSHOOT = Fraction(1, 10**12)  # by which doubles that total 1 may pass it
 
 
 class Flow(NamedTuple):
@@ -135,8 +131,10 @@ class Compiler:
         weights.append(as_numbers(1, len(loops), self.exact))
         edges = Edges(np.concatenate(sources), np.concatenate(targets), joined(weights))
         totals = np.bincount(edges.sources, as_floats(edges.probabilities), self.frame.size)
-        if totals.min() < 1 - TOLERANCE or totals.max() > 1 + TOLERANCE:
-            raise self._wrong_total(int(np.argmax(np.abs(totals - 1) >= TOLERANCE)))
+        if totals.min() < 1 - LONE_TOLERANCE or totals.max() > 1 + LONE_TOLERANCE:
+            lone = np.bincount(edges.sources, minlength=self.frame.size) == 1
+            for row in np.flatnonzero(np.abs(totals - 1) > np.where(lone, LONE_TOLERANCE, TOLERANCE))[:1]:
+                raise self._wrong_total(int(row))
         for rule in () if self.exact else self.unused:
             note(f"this rule fits no {'state' if self.is_chain else 'situation'} of {self.model.title}", rule.span)
         return edges
@@ -199,9 +197,11 @@ class Compiler:
 
     def _apply_rest(self, rule: tree.Rule, frame: Frame, rows: Ints, left: Value) -> None:
         if as_rationals(left) is None:
-            if (error := difference_error(1, left, frame)) > self._least_sure[0]:
+            if (error := rounding_error(left)) > self._least_sure[0]:
                 self._least_sure = error, rule
-            left = lift(partial(_less_rounding, is_rounded(left)), left)
+            if error > USABLE:
+                return  # `apply` starts again in fractions, or refuses.
+            left = lift(lambda rest: 0 if -_OVERSHOOT < rest < 0 else rest, left)
         for branch in rule.branches:
             if branch.takes_rest:
                 self._send(rule, branch, frame.subset(None, {REST: left}), rows)
@@ -235,7 +235,7 @@ class Compiler:
         syntax = branch.probability
         if syntax is not None:
             bulk = bulk_probabilities(syntax, frame) if self.in_doubles else None
-            return [(None, plain(evaluate(syntax, frame)) if bulk is None else bulk, syntax)]
+            return [(None, plain_value(syntax, frame) if bulk is None else bulk, syntax)]
         if (row := row_in(branch.target, frame)) is None:
             return [(None, 1, branch.target)]
         if not self.whole:
@@ -261,9 +261,9 @@ class Compiler:
         if not feeding:
             return MclError(f"no rule gives the probabilities {where}", remedy)
         rules = sorted(feeding, key=lambda rule: rule.span.start)
-        message = f"the probabilities {where} total {shown(scalars.inexact(total).normalize())}, not 1"
+        message = f"the probabilities {where} total {shown(digits_of(total).normalize())}, not 1"
         if total < 1:
-            missing = shown(scalars.inexact(1 - total).normalize())
+            missing = shown(digits_of(scalars.subtract(1, total)).normalize())
             way_out = f'write "rest" for one of them to take the remaining {missing} too'
         elif len(rules) > 1:
             way_out = 'rules add up; "else" or "when" keeps them apart'
@@ -285,14 +285,6 @@ def _is_else(rule: tree.Rule) -> bool:
 
 def _is_array(flow: Flow) -> bool:
     return not (isinstance(flow.targets, int) and isinstance(flow.probability, NUMBERS))
-
-
-def _less_rounding(in_doubles: bool, rest: Value) -> Value:
-    """A remainder, or 0 if it is only what rounding left, which must not become a transition."""
-    if not -_OVERSHOOT < rest < _SHORTFALL:
-        return rest
-    is_short = isinstance(rest, Decimal) and int(rest.as_tuple().exponent) >= -_DOUBLE_PLACES
-    return 0 if rest < 0 or in_doubles or is_short else rest
 
 
 def _totals(parts: Sequence[tuple[Ints | None, Value]], size: int) -> Value:

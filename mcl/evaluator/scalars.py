@@ -1,7 +1,4 @@
-"""Arithmetic on single numbers: exact where it can be, and otherwise to 50 digits with no practical limit on range.
-
-The spare digits are what let `rest` after a sum of Poisson terms keep nine of its own.
-"""
+"""Arithmetic on single numbers: exact where it can be, and otherwise `Inexact`, with no practical limit on range."""
 
 import decimal
 import math
@@ -10,39 +7,40 @@ from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
 
-from mcl.errors import MclError
+from mcl.errors import LimitError, MclError
 from mcl.evaluator.values import NUMBERS, TRUTHS, Exact, Number, Value, described, shown, simplest
-from mcl.numerics.context import limits
+from mcl.numerics import inexact
+from mcl.numerics.context import check_time, limits
+from mcl.numerics.inexact import WORKING, Operation, digits_of
 from mcl.numerics.labels import label_of
 
 _DIGITS_PER_BIT = math.log10(2)
 INFINITY = Decimal("inf")
-_NOISE_DIGITS = 45  # the last five of an inexact number's digits are rounding
+_HALF = Decimal("0.5")
+# Cuts off an inexact number's last digits, which are rounding.
+_TRUSTED = decimal.Context(inexact.DIGITS - 5, Emin=decimal.MIN_EMIN, Emax=decimal.MAX_EMAX)
 
 
-# Their flags are never read, so threads may share them.
-_WORKING, _TRUSTED = (
-    decimal.Context(
-        digits, Emin=-(10**15), Emax=10**15, traps=[decimal.InvalidOperation, decimal.Overflow, decimal.Underflow]
+class UndecidedError(MclError):
+    """The rounding of some results leaves an outcome open. Asking for them again in fractions may settle it."""
+
+    is_final = False  # set once that has been tried in vain
+
+
+def undecided_comparison() -> UndecidedError:
+    return UndecidedError(
+        "these are equal to within their rounding, so they cannot be compared",
+        'use near(a, b), compare the small chances in place of the large ones, or put "exact" in each query',
     )
-    for digits in (50, _NOISE_DIGITS)
-)
 
 
-def _approximately(name: str, *numbers: Number) -> Decimal:
+def _approximately(operation: Operation, *numbers: Number) -> Decimal:
     try:
-        answer: Decimal = getattr(_WORKING, name)(*map(inexact, numbers))
+        return inexact.calculate(operation, *numbers)
     except (decimal.Overflow, decimal.Underflow):
         raise MclError("this number is past the limit on size: its exponent has more than 15 digits") from None
     except decimal.InvalidOperation:
         raise MclError(f"this has no value for {' and '.join(map(shown, numbers))}") from None
-    return answer
-
-
-def inexact(value: Number) -> Decimal:
-    if isinstance(value, Decimal):
-        return value
-    return _WORKING.divide(value.numerator, value.denominator)
 
 
 def number(value: Value) -> Number:
@@ -60,13 +58,25 @@ def identity(value: Value) -> str:
 
 
 def exact(value: Value) -> Exact:
-    """A number where only an exact one will do. An inexact one is taken at its decimal digits."""
+    """A number where only an exact one will do. An inexact one is taken at its digits, or as whole if it may be."""
     if isinstance(value := number(value), Decimal):
-        if not value.is_finite():
-            raise MclError(f"expected a finite number, but this is {shown(value)}")
-        limits().check("digits", abs(value.adjusted()), "this number")
-        return simplest(Fraction(_TRUSTED.plus(value)))
+        whole, fraction = _nearest_whole(value)
+        return simplest(whole + Fraction(_TRUSTED.plus(fraction))) if inexact.are_apart(fraction, 0) else whole
     return int(value) if isinstance(value, bool) else value
+
+
+def _nearest_whole(value: Decimal) -> tuple[int, Decimal]:
+    """The nearest integer, and what is left. That is a difference, so it has right digits however small it is."""
+    if not value.is_finite():
+        raise MclError(f"expected a finite number, but this is {shown(value)}")
+    limits().check("digits", abs(value.adjusted()), "this number")
+    if value.adjusted() > inexact.VANISHING:
+        raise LimitError(f"the whole part of this irrational number is past the limit of {inexact.VANISHING:,} digits")
+    whole = 0
+    while value.copy_abs() > _HALF:  # Each round settles up to 50 more digits.
+        whole += (step := int(value.to_integral_value()))
+        value = _approximately("subtract", value, step)
+    return whole, value
 
 
 def integer(value: Value) -> int:
@@ -79,7 +89,7 @@ def _bits(value: Exact) -> int:
     return max(value.numerator.bit_length(), value.denominator.bit_length())
 
 
-def _arithmetic(name: str, on_exact: Callable[[Exact, Exact], Exact]) -> Callable[[Value, Value], Number]:
+def _arithmetic(name: Operation, on_exact: Callable[[Exact, Exact], Exact]) -> Callable[[Value, Value], Number]:
     def apply(first: Value, second: Value) -> Number:
         if (
             type(first) is type(second) is int
@@ -87,13 +97,12 @@ def _arithmetic(name: str, on_exact: Callable[[Exact, Exact], Exact]) -> Callabl
             and -(2**64) < (whole := on_exact(first, second)) < 2**64
         ):
             return whole
+        check_time()
         a, b = number(first), number(second)
         if name == "divide" and b == 0:
             raise MclError("division by zero")
         if isinstance(a, Decimal) or isinstance(b, Decimal):
-            answer = _approximately(name, a, b)
-            cancelled = name in ("add", "subtract") and answer.adjusted() < inexact(a).adjusted() - _NOISE_DIGITS
-            return Decimal(0) if cancelled and answer.is_finite() and a != 0 else answer
+            return _approximately(name, a, b)
         if (bits := _bits(result := on_exact(a, b))) > 4096:
             limits().check("digits", bits * _DIGITS_PER_BIT, "this number")
         return simplest(result)
@@ -108,7 +117,24 @@ divide = _arithmetic("divide", Fraction)
 
 
 def floor(value: Value) -> int:
-    return math.floor(exact(value))
+    if not isinstance(value := number(value), Decimal):
+        return math.floor(value)
+    whole, fraction = _nearest_whole(value)
+    if not inexact.are_apart(fraction, 0):
+        raise UndecidedError(
+            f"this is {shown(whole)} to within its rounding, so it could lie on either side",
+            'use round(x), or put "exact" in each query',
+        )
+    return whole - (fraction < 0)
+
+
+def nearest(value: Value, places: Value = 0) -> Number:
+    """Rounded to some decimal places, with halves away from 0. The outcome is exact, whatever the number was."""
+    scale = power(10, integer(places))
+    if isinstance(value := number(value), Decimal) and not value.is_finite():
+        return value
+    size = multiply(value if value >= 0 else subtract(0, value), scale)
+    return divide(math.floor(exact(add(size, Fraction(1, 2)))) * (1 if value >= 0 else -1), scale)
 
 
 def floor_divide(first: Value, second: Value) -> int:
@@ -170,7 +196,7 @@ def exp(value: Value) -> Number:
 def log(value: Value) -> Number:
     if compare("<", value, 0):
         raise MclError(f"{shown(value)} is negative, so it has no logarithm")
-    return 0 if value == 1 else _approximately("ln", value)
+    return 0 if value == 1 and not isinstance(value, Decimal) else _approximately("ln", value)
 
 
 def choose(first: Value, second: Value) -> int:
@@ -198,7 +224,7 @@ def poisson(count: Value, mean: Value) -> Number:
     if (k := integer(count)) < 0 or mean == 0:
         return int(k == 0)
     limits().check("digits", min(k, 10**300) * math.log10(k + 1), f"the factorial of {shown(k)}")
-    return divide(multiply(exp(subtract(0, mean)), power(inexact(mean), k)), math.factorial(k))
+    return divide(multiply(exp(subtract(0, mean)), _approximately("power", number(mean), k)), math.factorial(k))
 
 
 ORDERINGS: dict[str, Callable[[Value, Value], Value]] = {
@@ -211,24 +237,28 @@ ORDERINGS: dict[str, Callable[[Value, Value], Value]] = {
 }
 
 
-def compare(sign: str, first: Value, second: Value) -> bool:
+def compare(sign: str, first: Value, second: Value, by_digits: bool = False) -> bool:
+    """With `by_digits`, a tie that rests on the rounding of results goes by their digits, and is not refused."""
     if type(first) is type(second) is int:
         return bool(ORDERINGS[sign](first, second))
     if sign in ("==", "!=") and not (isinstance(first, NUMBERS) and isinstance(second, NUMBERS)):
         return (identity(first) == identity(second)) == (sign == "==")
     a, b = number(first), number(second)
     if isinstance(a, Decimal) or isinstance(b, Decimal):
-        a, b = _TRUSTED.plus(inexact(a)), _TRUSTED.plus(inexact(b))
-        if a.is_nan() or b.is_nan():
+        if digits_of(a).is_nan() or digits_of(b).is_nan():
             raise MclError("an empty cell cannot be compared")
+        if a is not b and not inexact.are_apart(a, b):
+            a, b = _approximately("subtract", a, b), 0
+            if inexact.came_from_result(a) and not by_digits:
+                raise undecided_comparison()
+        a, b = digits_of(a), digits_of(b)
     return bool(ORDERINGS[sign](a, b))
 
 
-def split(value: Number) -> tuple[float, int]:
+def split(value: Decimal) -> tuple[float, int]:
     """A mantissa and a binary exponent."""
-    value = inexact(value)
     shift = int(value.adjusted() / _DIGITS_PER_BIT) if value.is_finite() and value else 0
-    return float(_approximately("divide", value, _approximately("power", 2, shift))), shift
+    return float(WORKING.divide(value, _approximately("power", 2, shift))), shift
 
 
 def joined(mantissa: Decimal, exponent: int) -> Decimal:

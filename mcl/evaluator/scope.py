@@ -5,16 +5,20 @@ Each declaration keeps its syntax and the declarations it could see, and remembe
 
 import os
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
+from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from mcl.errors import MclError
-from mcl.evaluator.values import NUMBERS, Value
+from mcl.evaluator.values import Value
+from mcl.numerics.threads import on_new_stack
 
 Pinned = TypeVar("Pinned")
 Kind = Literal["value", "function", "evidence", "chain", "network", "node"]
 MISSING: Any = object()
 IN_FRACTIONS = "\nexact"  # an override that makes queries exact; no script can spell it
+_BUILDS_PER_STACK = 10  # a long run of constants that build on each other would overflow Python's stack
 _REBUILDS_KEPT = 3  # beside the value as declared; a sweep must not keep every point's model
 
 
@@ -38,7 +42,7 @@ class Reads:
 
     def __init__(self) -> None:
         self.names: set[str] = set()
-        self.rounding = 0.0  # the largest relative error of a result that a model has taken as a plain number
+        self._answers: dict[object, bool] = {}
         self._through: dict[Reads, Collection[str]] = {}  # with the names that were overridden on the way there
 
     def include(self, other: "Reads", but: Collection[str] = ()) -> None:
@@ -46,19 +50,32 @@ class Reads:
         self._through[other] = but if self._through.get(other, but) == but else {*but} & {*self._through[other]}
 
     def __contains__(self, name: object) -> bool:
-        return name in self.names or any(name in reads.names for reads in self._linked(name))
+        return name in self.names or any(other._has(name) for other in self._linked(name))
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.names.union(*(reads.names for reads in self._linked(None))))
-
-    def _linked(self, name: object) -> Iterator["Reads"]:
         pending, seen = [self], {self}
         while pending:
-            for other, hidden in pending.pop()._through.items():
-                if other not in seen and name not in hidden:
-                    seen.add(other)
-                    pending.append(other)
-                    yield other
+            unseen = pending.pop()._through.keys() - seen
+            seen |= unseen
+            pending += unseen
+        return iter(set().union(*(reads.names for reads in seen)))
+
+    def _linked(self, name: object) -> list["Reads"]:
+        return [other for other, hidden in self._through.items() if name not in hidden]
+
+    def _has(self, name: object) -> bool:
+        """For an evaluation that has finished. Each link remembers its answer, or a long run would be walked anew."""
+        pending = [self]
+        while pending:
+            reads = pending.pop()
+            if name in reads._answers:
+                continue
+            linked = [] if name in reads.names else reads._linked(name)
+            if unknown := [other for other in linked if name not in other._answers]:
+                pending += [reads, *unknown]
+            else:
+                reads._answers[name] = name in reads.names or any(other._answers[name] for other in linked)
+        return self._answers[name]
 
 
 class Env:
@@ -67,13 +84,14 @@ class Env:
     def __init__(self, scope: Scope, overrides: Mapping[str, Value], checking: bool = False) -> None:
         self.scope, self.overrides, self.checking = scope, overrides, checking
         self.reads = Reads()
+        self.depth = 0  # how many declarations are being built, each for the sake of the one before
         self.pins: dict[Hashable, Any] = {}
         self.turns: dict[Hashable, int] = {}
 
     def within(self, scope: Scope, overrides: Mapping[str, Value]) -> "Env":
         """The same evaluation, going on in another scope or under other overrides."""
         env = Env(scope, overrides, self.checking)
-        env.reads, env.pins, env.turns = self.reads, self.pins, self.turns
+        env.reads, env.pins, env.turns, env.depth = self.reads, self.pins, self.turns, self.depth
         return env
 
     def has(self, name: str) -> bool:
@@ -139,12 +157,17 @@ class Binding:
         else:
             del self._built[1 : max(1, len(self._built) + 1 - _REBUILDS_KEPT)]
             inner = Env(self._scope, overrides, env.checking)
-            inner.pins = self._pins
-            value = self._build(inner, *arguments)
+            inner.pins, inner.depth = self._pins, env.depth + 1
+            build = partial(self._build, inner, *arguments)
+            value = build() if inner.depth % _BUILDS_PER_STACK else on_new_stack(build)
             built = _Built(arguments, inner.reads, {n: v for n, v in overrides.items() if n in inner.reads}, value)
             self._built.append(built)
         env.reads.include(built.reads)
         return built.value
+
+    def forget(self) -> None:
+        """Free what has been built. Whatever still needs it builds it again."""
+        self._built = []
 
     def has_read(self, name: str) -> bool:
         return any(name in built.reads for built in self._built[:1])
@@ -165,4 +188,6 @@ def _serves(built: _Built, arguments: tuple[Any, ...], overrides: Mapping[str, V
 
 
 def _same(first: Value, second: Value) -> bool:
-    return first is second or (type(first) is type(second) and isinstance(first, (*NUMBERS, str)) and first == second)
+    """Inexact numbers with equal digits may still differ."""
+    is_exact = type(first) is type(second) and isinstance(first, int | Fraction | str)
+    return first is second or (is_exact and first == second)

@@ -52,7 +52,7 @@ def matches(subject: Value, pattern: tree.Expression, frame: Frame, strict: bool
             if subject is None:
                 return _all([_variable_matches(axis, item, frame, strict) for axis, item in enumerate(items)])
             return _all([matches(part, item, frame) for part, item in zip(parts, items, strict=True)])
-    value = plain(expressions.evaluate(pattern, frame))
+    value = expressions.plain_value(pattern, frame)
     if subject is None:
         return value if is_truth(value) else _state_in(value, pattern, frame, strict)
     is_condition = is_truth(value) and model and not isinstance(pattern, tree.Name)  # as in `(x > 0, _)`
@@ -137,7 +137,7 @@ def fixed_state(expression: tree.Expression, frame: Frame) -> Value:
     assert frame.model
     if not _is_fixed(expression, frame.model):
         return MISSING
-    value = plain(expressions.evaluate(expression, frame))
+    value = expressions.plain_value(expression, frame)
     parts = value if isinstance(value, tuple) else (value,)
     return value if all(isinstance(part, (*NUMBERS, str)) and type(part) is not bool for part in parts) else MISSING
 

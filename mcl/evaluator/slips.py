@@ -24,15 +24,16 @@ def check_comparison(sign: str, left: tree.Expression, right: tree.Expression, f
 
 def axis_named(expression: tree.Expression, frame: Frame) -> int | None:
     """The axis of the model's variable that an expression names, if it does."""
-    if isinstance(expression, tree.Name) and frame.model and frame.sees_model(expression.text):
+    if isinstance(expression, tree.Name) and frame.model and frame.sees_model(expression.constant):
         return frame.model.axes.get(expression.text)
     return None
 
 
 def _refuse_set(syntax: tree.Expression, frame: Frame) -> None:
     assert frame.model
-    label = frame.model.labels.get(syntax.text) if isinstance(syntax, tree.Name) else None
-    is_set_label = label and label.state is MISSING and frame.sees_model(syntax.span.text)
+    is_own = isinstance(syntax, tree.Name) and frame.sees_model(syntax.constant)
+    label = frame.model.labels.get(syntax.text) if isinstance(syntax, tree.Name) and is_own else None
+    is_set_label = label and label.state is MISSING
     if (
         is_set_label
         or isinstance(syntax, tree.Range)
@@ -57,7 +58,7 @@ def check_values(axis: int, pattern: tree.Expression, frame: Frame, strict: bool
                 note(f"{pattern.span.text} holds whole numbers only; for all between, compare with <=", pattern.span)
         case tree.Number() if strict or isinstance(variable.values[0], str):
             written = [pattern.value] if strict or all(isinstance(value, str) for value in variable.values) else []
-        case tree.Name() if not tree.is_word(pattern, "_") and frame.sees_model(pattern.text):
+        case tree.Name() if not tree.is_word(pattern, "_") and frame.sees_model(pattern.constant):
             written = _names_written(pattern, isinstance(variable.values[0], str), frame)
     for value in written:
         if variable.find(value) is None:
@@ -72,7 +73,7 @@ def _names_written(name: tree.Name, takes_names: bool, frame: Frame) -> list[Val
     assert model
     if text in model:
         return [] if text in model.axes or model.symbol(text) is MISSING else [text]
-    if not frame.env.has(text):
+    if not frame.env.has(name.constant):
         return [text] if name.quoted or (takes_names and text in ("true", "false")) else []
     constant = frame.env.get(text)
     members = constant.parts if isinstance(constant, Set) else constant if isinstance(constant, list) else ()

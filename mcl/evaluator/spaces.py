@@ -4,7 +4,7 @@ import math
 
 from mcl.chains.states import States, Variable
 from mcl.errors import MclError
-from mcl.evaluator.expressions import evaluate, lookup, name_or_value
+from mcl.evaluator.expressions import lookup, name_or_value, plain_value
 from mcl.evaluator.frames import Frame
 from mcl.evaluator.outcomes import plain
 from mcl.evaluator.scope import MISSING
@@ -52,7 +52,7 @@ def _variable(name: tree.Name, syntax: tree.Expression, frame: Frame) -> Variabl
         new = len(words) == len(syntax.items) and any(lookup(word, frame) is MISSING for word in words)
         parts = [word.text for word in words] if new else [plain(name_or_value(item, frame)) for item in syntax.items]
     else:
-        parts = [plain(evaluate(syntax, frame))]
+        parts = [plain_value(syntax, frame)]
         if not isinstance(parts[0], Range | Set | list):
             raise MclError(
                 f"{name.text} needs a range, set or list of values, not {described(parts[0])}", span=syntax.span
@@ -69,7 +69,7 @@ def _listed_state(item: tree.Expression, frame: Frame) -> Value:
     if isinstance(item, tree.Collection):
         parts = [plain(name_or_value(part, frame)) for part in item.items]
         return tuple(parts) if item.bracket == "(" else parts
-    return plain(evaluate(item, frame))
+    return plain_value(item, frame)
 
 
 def _listed(parts: list[Value]) -> States:

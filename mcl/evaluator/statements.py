@@ -10,7 +10,7 @@ from mcl.evaluator.expressions import evaluate, lookup
 from mcl.evaluator.frames import Frame
 from mcl.evaluator.operators import truth
 from mcl.evaluator.options import Options, text_of
-from mcl.evaluator.outcomes import as_result, plain
+from mcl.evaluator.outcomes import as_result, estimate, plain
 from mcl.evaluator.overrides import named_value
 from mcl.evaluator.scope import Binding, Env, Scope
 from mcl.evaluator.values import NUMBERS, Function, Value, shown
@@ -56,14 +56,17 @@ def declare(statement: Declaration, env: Env) -> Binding:
 
 def _seen_by(statement: Declaration, scope: Scope) -> Scope:
     """Only what a declaration mentions is kept with it, so that a replaced model can be freed."""
-    names, asks = {}, isinstance(statement, tree.Let)
+    names, asks = {}, False
     for node in tree.descendants(statement):
         if isinstance(node, tree.Query):
             asks = True
             if node.verb in scope.names:  # the word may have been meant as that name
                 names[node.verb] = scope.names[node.verb]
-        elif isinstance(node, tree.Name) and node is not statement.name and node.text in scope.names:
-            names[node.text] = scope.names[node.text]
+        elif isinstance(node, tree.Name) and node is not statement.name:
+            if node.text in scope.names:
+                names[node.text] = scope.names[node.text]
+            elif isinstance(statement, tree.Let) and not node.is_text:  # It may name a state or a node of any model.
+                asks = True
     return Scope(names, scope.models if asks else (), scope.folder)
 
 
@@ -190,6 +193,6 @@ def _require(command: tree.Command, frame: Frame) -> None:
     sides = []
     if isinstance(command.value, tree.Operation):
         for operand in command.value.operands:
-            if isinstance(operand, tree.Name) and isinstance(side := plain(lookup(operand, frame)), (*NUMBERS, str)):
+            if isinstance(operand, tree.Name) and isinstance(side := estimate(lookup(operand, frame)), (*NUMBERS, str)):
                 sides.append(f"{operand.text} is {shown(side)}")
     raise MclError(f"this assert is false: {command.value.span.text}", ", and ".join(sides) or None, command.value.span)

@@ -1,15 +1,16 @@
 """The values of the language that Python lacks, and what the others are called in messages.
 
-A number is an int or a Fraction while it is exact, and a 50-digit Decimal once it is not. A name is a str.
+A number is an int or a Fraction while it is exact, and a Decimal, mostly `Inexact`, once it is not. A name is a str.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from decimal import Decimal
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from mcl.errors import MclError
-from mcl.numerics.context import limits
+from mcl.numerics.context import check_time, limits
+from mcl.numerics.inexact import digits_of
 from mcl.numerics.labels import label_of
 from mcl.results import Result
 
@@ -21,6 +22,7 @@ Value: TypeAlias = Any
 Exact: TypeAlias = int | Fraction
 Number: TypeAlias = int | Fraction | Decimal
 NUMBERS = (int, Fraction, Decimal)
+Items = TypeVar("Items", bound=Collection[Value])
 TRUTHS = {"true": True, "false": False}  # as states these are names, which still count as truths
 
 
@@ -36,7 +38,11 @@ class Range:
         if isinstance(self.first, int) and isinstance(self.step, int):
             return range(self.first, self.first + self.count * self.step, self.step)
         limits().check("items", self.count, "this range")
-        return [simplest(self.first + position * self.step) for position in range(self.count)]
+        return list(map(self._item, range(self.count)))
+
+    def _item(self, position: int) -> Exact:
+        check_time()
+        return simplest(self.first + position * self.step)
 
     def __str__(self) -> str:
         ends = f"{label_of(self.first)}..{label_of(self.first + (self.count - 1) * self.step)}"
@@ -50,7 +56,7 @@ class Set:
         self.parts = tuple(parts)
 
     def __iter__(self) -> Iterator[Value]:
-        for part in self.parts:
+        for part in walked(self.parts):
             yield from items_of(part) if isinstance(part, Range | Set) else (part,)
 
     def __str__(self) -> str:
@@ -77,22 +83,53 @@ def items_of(value: Value) -> Sequence[Value]:
         case list() | tuple():
             return value
         case Set():
-            return list({label_of(member): member for member in value}.values())
+            return list({_text_of(member): member for member in value}.values())
         case dict():
             return list(value)
     raise MclError(f"expected a list, a range or a set, but this is {described(value)}")
 
 
+def _text_of(member: Value) -> str:
+    """What the members of a set share if they are one."""
+    check_time()
+    if isinstance(member, Result) and not member.axes:
+        return label_of(member.value) + (f" ± {member.stderr}" if member.stderr else "")
+    return f"({', '.join(map(_text_of, walked(member)))})" if isinstance(member, tuple) else label_of(member)
+
+
+def walked(items: Items) -> Items:
+    """A collection that is about to be gone through, down to its last item.
+
+    Lists can share their parts, so a short script can nest billions of items in a few kilobytes.
+    """
+    check_time()
+    if not _NESTING.isdisjoint(map(type, _parts(items))):
+        limits().check("result", _count(items, {}), "going through these nested lists")
+    return items
+
+
+_NESTING = frozenset({list, tuple, dict, Set})
+
+
+def _parts(items: Value) -> Collection[Value]:
+    parts: Collection[Value] = items.values() if type(items) is dict else items.parts if type(items) is Set else items
+    return parts
+
+
+def _count(items: Value, known: dict[int, int]) -> int:
+    if id(items) not in known:
+        known[id(items)] = sum(_count(part, known) if type(part) in _NESTING else 1 for part in _parts(items))
+    return known[id(items)]
+
+
 def shown(value: Value) -> str:
     """A value as it reads in a message: short, and with ordinary digits."""
     if isinstance(value, tuple):
-        return f"({', '.join(map(shown, value))})"
+        return f"({', '.join(map(shown, walked(value)))})"
     if isinstance(value, Decimal):
         return f"{value:.12g}".lower().replace("infinity", "inf")
     if isinstance(value, int | Fraction) and max(abs(value.numerator), value.denominator) > 10**20:
-        from mcl.evaluator.scalars import inexact
-
-        return shown(inexact(value))
+        return shown(digits_of(value))
     return label_of(value)
 
 

@@ -15,7 +15,8 @@ from mcl.errors import MclError
 from mcl.evaluator import scalars
 from mcl.evaluator.values import NUMBERS, Set, Value, shown
 from mcl.numerics.arrays import Array, Ints
-from mcl.numerics.context import progress
+from mcl.numerics.context import check_time, progress
+from mcl.numerics.inexact import digits_of
 from mcl.numerics.rationals import Rationals
 from mcl.numerics.wide import Numbers, Wide
 
@@ -54,7 +55,10 @@ def is_rounded(value: Value) -> bool:
 
 def varies(value: Value) -> bool:
     parts = value.parts if type(value) is Set else value
-    return any(map(varies, parts)) if type(parts) in (tuple, list) else is_vector(value)
+    if type(parts) not in (tuple, list):
+        return is_vector(value)
+    check_time()
+    return any(map(varies, parts))
 
 
 def gather(value: Value, rows: Ints) -> Value:
@@ -148,6 +152,7 @@ def _applied(function: Callable[..., Value], arguments: Sequence[Value]) -> Tabl
     try:
         for combination in zip(*columns, strict=True):
             values.append(function(*combination))
+            check_time()
             if not len(values) % 4096:
                 progress("evaluating", len(values) / count)
     except MclError as fault:
@@ -213,7 +218,7 @@ def as_numbers(value: Value, size: int, exact: bool = False) -> Numbers:
                 'leave out "exact", or write the number as a fraction',
             )
         return np.array([Fraction(number) for number in numbers], dtype=object)[table.codes]
-    decimals = list(map(scalars.inexact, numbers))
+    decimals = list(map(digits_of, numbers))
     if all(abs(number.adjusted()) < 300 for number in decimals):
         return np.array(list(map(float, decimals)))[table.codes]
     mantissas, exponents = zip(*map(scalars.split, decimals), strict=True)

@@ -300,6 +300,12 @@ FUNCTIONS = {
     "abs": Entry("abs(x)", "The size of x.", "abs(-2)"),
     "floor": Entry("floor(x)", "The greatest integer up to x.", "floor(0.57 * 100)"),
     "ceil": Entry("ceil(x)", "The least integer from x on.", "ceil(7 / 2)"),
+    "round": Entry(
+        "round(x, places)",
+        "x to that many decimal places, 0 if left out. It makes a plain number of a sampled result.",
+        "round(2/3, 2)",
+        arity=(1, 2),
+    ),
     "sqrt": Entry("sqrt(x)", "The square root.", "sqrt(2)"),
     "exp": Entry("exp(x)", "e to the x.", "exp(-1)"),
     "log": Entry("log(x)", "The natural logarithm.", "log(2)"),

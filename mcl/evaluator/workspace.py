@@ -2,7 +2,6 @@
 
 import re
 import threading
-import time
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from types import TracebackType
@@ -15,6 +14,7 @@ from mcl.evaluator.scope import Binding, Env, Kind, Scope
 from mcl.evaluator.statements import declare, perform
 from mcl.evaluator.values import Value
 from mcl.numerics.context import CURRENT, Context
+from mcl.numerics.stopwatch import STOPWATCH
 from mcl.results import Result
 from mcl.syntax import tree
 from mcl.syntax.parser import parse
@@ -67,7 +67,7 @@ class Turn:
     def __enter__(self) -> None:
         self.lock.acquire()
         limits, executor, threads, _, on_progress, _ = self.context
-        deadline = time.monotonic() + limits.seconds
+        deadline = STOPWATCH.now() + limits.seconds
         self.token = CURRENT.set(Context(limits, executor, threads, self.note, on_progress, deadline))
 
     def __exit__(self, kind: Any, fault: BaseException | None, traceback: TracebackType | None) -> None:
@@ -144,7 +144,7 @@ class Workspace:
                 binding = declare(statement, env)
             finally:
                 script.used.update(name for name in script.overrides if name in env.reads)
-            given = self._given(node.text for node in tree.descendants(statement) if _is_use(node, statement))
+            given = self._given(node.constant for node in tree.descendants(statement) if _is_use(node, statement))
             read = {
                 name: value for name, value in script.overrides.items() if name in env.reads or name == binding.name
             }
@@ -170,6 +170,9 @@ class Workspace:
             for model in self.models:
                 if binding.name not in model.outdated and model.has_read(binding.name):
                     model.outdated.append(binding.name)
+        for model in self.models:
+            if model.name == binding.name:
+                model.forget()  # A constant that asked it something would otherwise keep it in memory.
         self.host_values.pop(binding.name, None)
         self.bindings[binding.name] = binding
         others = tuple(model for model in self.models if model.name != binding.name)

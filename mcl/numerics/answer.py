@@ -1,6 +1,9 @@
 """What an engine is asked for when it samples, and what it hands back."""
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
+
+import numpy as np
 
 from mcl.numerics.wide import Numbers
 
@@ -33,6 +36,16 @@ class Run(NamedTuple):
     ess: float
     gain: float | None = None  # variance of independent draws over that measured, with pairs and any strata
     doubt: str | None = None  # why the error bars cannot be trusted
+
+
+def weakest(runs: Iterable[Run | None]) -> Run:
+    """The run that speaks for several, of which those that drew nothing are left out."""
+    drawn = [run for run in runs if run and run.n]
+    if not drawn:
+        return Run(0, 0.0)
+    worst = min(drawn, key=lambda run: (run.doubt is None, run.ess))
+    gains = [run.gain for run in drawn if run.gain is not None]
+    return worst._replace(gain=float(np.median(gains)) if gains else None)
 
 
 class Answer(NamedTuple):

@@ -3,7 +3,7 @@
 The engines read these from a context variable, so their signatures hold only mathematics and no two threads share them.
 """
 
-import time
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from mcl.errors import LimitError, Span
 from mcl.numerics.limits import Limits
+from mcl.numerics.stopwatch import STOPWATCH
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -22,7 +23,7 @@ class Context(NamedTuple):
     threads: int | None = None  # None: one per core
     on_note: Callable[..., None] | None = None  # takes the text, and a span if there is one
     on_progress: Callable[[str, float | None], None] | None = None
-    deadline: float = float("inf")  # on the clock of time.monotonic
+    deadline: float = math.inf  # on the STOPWATCH, which leaves out compiling
 
 
 _DEFAULT = Context()
@@ -52,13 +53,18 @@ def note(text: str, span: Span | None = None) -> None:
         tell(text, span) if span else tell(text)
 
 
-def progress(task: str, share: float | None = None) -> None:
-    """Report the share of a task that is done, and stop it if its time is up. Call this between slices of long work."""
+def check_time(task: str = "evaluating") -> None:
+    """Stop a task if its time is up. With no limit this costs next to nothing, so inner loops may call it."""
     context = CURRENT.get()
-    if time.monotonic() > context.deadline:
+    if context.deadline < math.inf and STOPWATCH.now() > context.deadline:
         raise LimitError(
             f"{task} ran past the limit of {context.limits.seconds:g} seconds",
             "raise the limit with --limit seconds=N, or Limits(seconds=N) in Python",
         )
-    if context.on_progress:
-        context.on_progress(task, share)
+
+
+def progress(task: str, share: float | None = None) -> None:
+    """Report the share of a task that is done, and stop it if its time is up. Call this between slices of long work."""
+    check_time(task)
+    if tell := CURRENT.get().on_progress:
+        tell(task, share)

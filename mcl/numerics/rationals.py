@@ -1,13 +1,15 @@
 """Exact arithmetic on arrays: int64 while that cannot overflow, and Python integers beyond."""
 
 import math
+import operator
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from mcl.numerics.arrays import Array, Fractions, Ints
-from mcl.numerics.context import limits
+from mcl.numerics.context import check_time, limits
 from mcl.numerics.wide import SMALLEST, Numbers, Wide
 
 Whole: TypeAlias = Any  # a Python integer, or an array of integers
@@ -54,8 +56,9 @@ class Rationals:
             return self.top, other.top, mine
         else:
             mine, theirs = _roomy(max(_size(mine), _size(theirs)), mine, theirs)
-            shared = np.gcd(mine, theirs)
-        return _times(self.top, theirs // shared), _times(other.top, mine // shared), _times(mine, theirs // shared)
+            shared = _paced(np.gcd, mine, theirs)
+        my_factor, their_factor = (_paced(operator.floordiv, bottom, shared) for bottom in (theirs, mine))
+        return _times(self.top, my_factor), _times(other.top, their_factor), _times(mine, my_factor)
 
     def comparable(self, other: "Rationals") -> tuple[Whole, Whole]:
         """Two integers in the same ratio as the two numbers."""
@@ -84,7 +87,7 @@ class Rationals:
     def __floordiv__(self, other: "Rationals") -> "Rationals":
         mine, theirs = self.comparable(other)
         mine, theirs = _roomy(max(_size(mine), _size(theirs)), mine, theirs)
-        return Rationals(mine // theirs)
+        return Rationals(_paced(operator.floordiv, mine, theirs))
 
     def __mod__(self, other: "Rationals") -> "Rationals":
         return self - (self // other) * other
@@ -116,8 +119,9 @@ class Rationals:
         return None if top.dtype == object and _size(top) >= ROOM else np.asarray(top, dtype=np.int64)
 
     def fractions(self) -> Fractions:
-        pairs = np.broadcast_arrays(self.top.astype(object), np.asarray(self.bottom, dtype=object))
-        return np.array(list(map(Fraction, *(part.tolist() for part in pairs))), dtype=object)
+        bottom = self.bottom if isinstance(self.bottom, int) else self.bottom.astype(object)
+        fractions: Fractions = _paced(np.frompyfunc(Fraction, 2, 1), self.top.astype(object), bottom)
+        return fractions
 
     def numbers(self) -> Numbers:
         """The nearest doubles, or a Wide where those would not hold them."""
@@ -152,17 +156,31 @@ def _check_digits(bits: int, count: int) -> None:
     limits().check("cells", bits / 64 * count, "exact arithmetic on every state")
 
 
+def _paced(operation: Callable[..., Whole], *wholes: Whole) -> Whole:
+    """An elementwise operation. On long integers it can take minutes, so it goes in slices that watch the time."""
+    count = max((len(whole) for whole in wholes if np.ndim(whole) and whole.dtype == object), default=0)
+    if not count:
+        return operation(*wholes)
+    parts, done = [], 0
+    while done < count:
+        check_time()
+        rows = slice(done, done + 4 + done // 8)  # Each slice adds only a share to the time taken so far.
+        done = rows.stop
+        parts.append(operation(*(whole[rows] if np.size(whole) > 1 else whole for whole in wholes)))
+    return np.concatenate(parts)
+
+
 def _times(first: Whole, second: Whole) -> Whole:
     if isinstance(second, int) and second == 1:
         return first
     if isinstance(first, int) and first == 1:
         return second
     first, second = _roomy(max(_size(first), 1) * max(_size(second), 1), first, second)
-    return first * second
+    return _paced(operator.mul, first, second)
 
 
 def _power(whole: Whole, exponent: int) -> Whole:
     bits = _size(whole).bit_length() * exponent if _size(whole) > 1 else 1
     _check_digits(bits, np.size(whole))
     (whole,) = _roomy(1 << bits, whole)
-    return whole**exponent
+    return _paced(lambda part: part**exponent, whole)

@@ -1,4 +1,4 @@
-"""The clock of `seconds=`. It stands still while kernels are compiled or loaded, so a first run loses no draws."""
+"""The clock of `seconds=` and of the limit on time. It stands still while kernels are compiled or loaded."""
 
 import threading
 import time

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from contextvars import copy_context
 from typing import Any, TypeVar
 
-from mcl.numerics.context import current, progress
+from mcl.numerics.context import current, progress, using
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -44,6 +44,10 @@ def team() -> Iterator[Mapper]:
         pool.shutdown(cancel_futures=True)
 
 
+def _hears_ctrl_c() -> bool:
+    return threading.current_thread() is threading.main_thread()
+
+
 def watched(work: Callable[[], Outcome], task: str | None = "working through the states") -> Outcome:
     """Wait for work that cannot be stopped, in a way that can. After Ctrl-C it runs on to its end, unheeded."""
     from concurrent.futures import Future, wait
@@ -57,7 +61,7 @@ def watched(work: Callable[[], Outcome], task: str | None = "working through the
             future.set_exception(error)
 
     threading.Thread(target=copy_context().run, args=[run], daemon=True).start()  # A pool would hold up the exit.
-    while not wait([future], _GLANCE).done:
+    while not wait([future], _GLANCE if task or _hears_ctrl_c() else None).done:
         if task:
             progress(task)
     return future.result()
@@ -65,9 +69,26 @@ def watched(work: Callable[[], Outcome], task: str | None = "working through the
 
 def sheltered(work: Callable[..., Outcome], *arguments: Any) -> Outcome:
     """Do work that Ctrl-C would leave broken, as it does numba's start-up, off the one thread that Ctrl-C reaches."""
-    if threading.current_thread() is not threading.main_thread():
+    if not _hears_ctrl_c():
         return work(*arguments)
     return watched(lambda: work(*arguments), task=None)
+
+
+def on_new_stack(work: Callable[[], Outcome]) -> Outcome:
+    """Go on in another thread, whose depth of calls starts at 0. After Ctrl-C, the work stops at its next report."""
+    context, abandoned = current(), threading.Event()
+
+    def report(task: str, share: float | None) -> None:
+        if abandoned.is_set():
+            raise KeyboardInterrupt
+        if context.on_progress:
+            context.on_progress(task, share)
+
+    try:
+        with using(context._replace(on_progress=report) if _hears_ctrl_c() else context):
+            return watched(work, task=None)
+    finally:
+        abandoned.set()
 
 
 def in_parallel(work: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:

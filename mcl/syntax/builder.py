@@ -68,9 +68,10 @@ class Builder:
         return tree.Number(span, value.numerator if value.denominator == 1 else value)
 
     def name(self, parts: Parts) -> tree.Name:
-        kind, text, span = parts[0]
+        kind, text, span, hides_keyword = parts[0]
         if kind == "STRING":
-            return tree.Name(span, unquoted(text), quoted=True)
+            text = unquoted(text)
+            return tree.Name(span, text, quoted=True, is_text=text.isidentifier() and text != "_" and not hides_keyword)
         if kind == "NAME" and not text.isidentifier():
             raise not_a_name(parts[0])
         return tree.Name(span, text)
@@ -162,7 +163,10 @@ class Builder:
         written = _after(parts, ":")
         probability = written and _with_rest(written)
         loops, condition = _only(parts, tree.Definition), _after(parts, "when")
-        return tree.Branch(_span(parts), parts[0], probability, loops, condition, probability is not written)
+        takes_rest = probability is not written and any(
+            tree.is_word(node, "rest") for node in tree.descendants(probability) if isinstance(node, tree.Word)
+        )
+        return tree.Branch(_span(parts), parts[0], probability, loops, condition, takes_rest)
 
     def branches(self, parts: Parts) -> Line:
         branches = _nodes(parts)
@@ -278,6 +282,8 @@ def _with_rest(probability: tree.Expression) -> tree.Expression:
     match probability:
         case tree.Name(text="rest", quoted=False):
             return tree.Word(probability.span, "rest")
+        case tree.Name(text="rest"):  # Here it takes quotes to name a constant.
+            return tree.as_name(probability)
         case tree.Operation(operators=("+" | "-" | "*" | "/", *_), operands=parts):
             field = "operands"
         case tree.Conditional(values=parts):

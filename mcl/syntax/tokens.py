@@ -20,6 +20,7 @@ class Token(NamedTuple):
     type: str
     text: str
     span: Span
+    hides_keyword: bool = False  # of a string: without its quotes, it would be read as a word of the language here
 
 
 def tokens_of(lexed: Iterable[Any], source: Source) -> list[Token]:
@@ -48,8 +49,10 @@ class Feeder:
             self.position, text = position, token.text
             if text == "\n" and self._goes_on():
                 continue
-            if text in KEYWORDS and self._is_name():
+            if text in KEYWORDS and self._is_name(token.type):
                 token = self.tokens[self.position] = Token("NAME", text, token.span)
+            elif token.type == "STRING" and text[1:-1] in KEYWORDS:
+                token = token._replace(hides_keyword=not self._is_name(text[1:-1].upper()))
             yield token
             if text in OPENERS:
                 self.open.append((token, text == "{" and self.accepts("END")))
@@ -66,11 +69,11 @@ class Feeder:
         maybe = before.text in _MAYBE_CONTINUERS or after.text == "{" or (before.text == "\n" and self.position > 0)
         return maybe and not self.accepts("END")
 
-    def _is_name(self) -> bool:
+    def _is_name(self, keyword: str) -> bool:
         as_name = self._after(self._stack, "NAME")
         if as_name is None:
             return False
-        as_word = self._after(self._stack, self.tokens[self.position].type)
+        as_word = self._after(self._stack, keyword)
         if as_word is None:
             return True
         word_lasts = self._lasts(as_word, self.position + 1, LOOK_AHEAD)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import TypeAlias, TypeVar, dataclass_transform
 
@@ -40,6 +40,12 @@ class Name(Syntax):
 
     text: str
     quoted: bool = False
+    is_text: bool = False  # in quotes that it does not need, which keep a constant from taking its place
+
+    @property
+    def constant(self) -> str:
+        """The name to look for among constants, parameters and loop variables. No script can declare a line end."""
+        return "\n" if self.is_text else self.text
 
 
 @_node
@@ -312,3 +318,8 @@ def is_word(expression: Expression, word: str) -> bool:
     """Whether this is the given word, unquoted."""
     bare = isinstance(expression, Word) or (isinstance(expression, Name) and not expression.quoted)
     return bare and expression.span.text == word
+
+
+def as_name(expression: Expression) -> Expression:
+    """For a place where text would make no sense, or where a bare word has another meaning: quotes give the name."""
+    return replace(expression, is_text=False) if isinstance(expression, Name) else expression

@@ -118,7 +118,7 @@ def test_every_target_of_a_large_chain():
     landing = np.append(2 / 3 + (-0.5) ** np.arange(last) / 3, 1)
     landing[0] = 0
     np.testing.assert_allclose(passage.reach(hops, at(0), None, None).numbers[0], landing, rtol=1e-11)
-    with pytest.raises(LimitError, match="name the target"):
+    with pytest.raises(LimitError, match="name a state"):
         passage.passage_time(hops, at(0), None, None, True)
 
 

@@ -1,5 +1,6 @@
 """Work past a limit is refused before it is done: these run under a cap on memory and on processor time."""
 
+import itertools
 import json
 import subprocess
 import sys
@@ -8,9 +9,11 @@ from pathlib import Path
 import pytest
 
 import mcl
+from mcl.numerics.stopwatch import STOPWATCH
 
 PAIR = "chain c = [[0.5, 0.5], [0.1, 0.9]]\n"
 WIDE = "".join(f"node P{k} {{ a: 0.5, b: rest }}\n" for k in range(40))
+NESTED = "let a = [k for k in 1..1000]; let b = [a for k in 1..1000]; let c = [b for k in 1..1000]\n"
 TOO_MUCH = [
     "10^10^10",
     "1e999999999",
@@ -24,6 +27,9 @@ TOO_MUCH = [
     "[k for k in 0..10^12]",
     "[1 for a in 0..10^6 for b in 0..10^6 when false]",
     "sum(0..10^30)",
+    NESTED + "c + c",
+    NESTED + "c == c",
+    NESTED + "c",
     "0..1 by 1e-12",
     "k with k in 0..10^9",
     "a + b with a in 0..10^5, b in 0..10^5",
@@ -70,6 +76,28 @@ def test_the_host_sets_limits():
     assert mcl.run(script, limits=mcl.Limits(states=100)) == []
     with pytest.raises(mcl.LimitError, match="seconds"):
         mcl.run(PAIR + "prob 1 -> 2 in 3 sample n=10^10", limits=mcl.Limits(seconds=0))
+
+
+FEWER = "let a = [k for k in 1..40]; let b = [a for k in 1..40]; let c = [b for k in 1..40]"
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        "sum([poisson(400, k) for k in 1..300])",
+        "poisson(1..1000, 3)",
+        "sum(0..1 by 1/2000)",
+        "chain m { states x in 0..10^6; x -> 0: 1 / (x + 2)^4 / (x + 3)^4 / (x + 4)^4, 1: rest }",
+        *["c == c", "c + c", "abs(c)", "sqrt(c)", "round(c)", "1 in c", "c", "{k: c}"],
+    ],
+)
+def test_long_work_keeps_looking_at_the_clock(work, monkeypatch):
+    """This clock gains a second at each look."""
+    session = mcl.Session(limits=mcl.Limits(seconds=400))
+    session.run(FEWER)
+    monkeypatch.setattr(STOPWATCH, "now", itertools.count().__next__)
+    with pytest.raises(mcl.LimitError, match="400 seconds"):
+        session.run(work)
 
 
 def test_the_manual_states_every_limit():

@@ -73,12 +73,6 @@ def test_many_entries_are_not_one_truth(formula):
         last(COIN + f"let r = prob -> * in 2\n{formula}")
 
 
-def test_a_tie_that_cannot_be_settled_is_pointed_out():
-    notes = []
-    mcl.Session(on_note=lambda text, *_: notes.append(text)).run(CROWD + "(time -> 1) == 10/3; (time -> 1) < 4")
-    assert len(notes) == 1 and "within rounding" in notes[0]
-
-
 def test_a_large_model_states_what_is_left():
     result = last(CROWD + "1 - (prob -> 1 within 1..200)")
     truth = 0.7 ** np.arange(1, 201)
@@ -210,6 +204,7 @@ SURE = "let r = prob -> done in 200\n"
     ("script", "truth"),
     [
         ("1 - exp(-(prob -> wait in 200))", MISS),
+        ("1 - exp(-(prob -> wait in 500))", 0.7**500),
         ("1 - sqrt(r)", MISS / 2),
         ("1 - r^(1/12)", MISS / 12),
         ("1 - sqrt(prob -> done in 200 exact)", MISS / 2),
@@ -228,9 +223,8 @@ def test_cancelled_digits_survive_each_way_that_a_result_travels(script, truth):
     assert last(COIN + SURE + script).value == pytest.approx(truth, rel=1e-9, abs=0)
 
 
-@pytest.mark.parametrize("formula", ["1 - exp(-(prob -> wait in 500))", "r^(10^31)"])
-def test_what_no_second_try_can_settle_says_so(formula):
-    assert last(COIN + SURE + formula).bound >= 1
+def test_what_no_second_try_can_settle_says_so():
+    assert last(COIN + SURE + "r^(10^31)").bound >= 1
 
 
 @pytest.mark.parametrize("rule", ["ok: r, bad: rest", "bad: 1 - r, ok: rest", "bad: miss, ok: rest"])

@@ -273,3 +273,48 @@ def test_the_script_of_a_session_holds_the_hosts_latest_values():
 def test_a_single_result_compares_and_formats_as_its_number():
     half = mcl.run("1/2")[0]
     assert half == 0.5 and half != 0.25 and f"{half:.1e}" == "5.0e-01"
+
+
+def test_a_long_run_of_constants_can_be_varied():
+    session = session_with("let a0 = 1\n" + "".join(f"let a{k + 1} = a{k} + 1\n" for k in range(600)))
+    assert session.eval("a600 with a0 in [5, 6]").value.tolist() == [605, 606]
+    with pytest.raises(mcl.MclError, match="expected a number") as caught:
+        session.eval("a600", a0="text")
+    assert caught.value.line == 2
+
+
+def test_a_long_run_of_queries_can_be_varied():
+    script = "let t = 0; let risk = 0.01\nchain m { states well, dead; absorbing dead\n"
+    script += "well -> dead: risk + t / 1000, well: rest }\nlet d = prob well -> * in 0\n"
+    script += "".join(f"let d = prob d -> * in 1 with t = {t}\n" for t in range(80))
+    alive = session_with(script).eval("d[well] with risk = 0.02").value
+    assert alive == pytest.approx(np.prod(0.98 - np.arange(80) / 1000), rel=1e-9)
+
+
+@pytest.mark.parametrize("value", ["1", "true", "p + 1", "prob -> 4", "stationary ruin"])
+def test_no_constant_keeps_a_replaced_model_in_memory(value):
+    session = session_with(RUIN + f"let kept = {value}")
+    replaced = weakref.ref(session["ruin"])
+    session.run(RUIN.replace("4", "9"))
+    gc.collect()
+    assert replaced() is None
+
+
+def test_a_replaced_model_is_built_again_when_a_constant_needs_it():
+    session = session_with(RUIN + "let end = 4; let win = prob -> end\n" + RUIN.replace("4", "9"))
+    assert session.eval("win with end = 2").value == pytest.approx(1 / 2)
+    assert session.eval("win with p = 2/3").value == pytest.approx(8 / 15)
+
+
+@pytest.mark.parametrize(
+    ("links", "said"),
+    [
+        ("a -> b; a -> b; a -> b; b -> a; b -> c; b -> c; c -> a", ["2 links with no weight, such as a -> b"]),
+        ("a -- b; b -- a; b -- c", ["1 link with no weight, such as a -- b"]),
+        ("a -> b: 1; a -> b: 1; b -> a", []),
+    ],
+)
+def test_a_repeated_link_with_no_weight_gets_a_note(links, said):
+    notes = []
+    mcl.run(f"chain w = walk {{ {links} }}", on_note=lambda text, span: notes.append(text))
+    assert notes == [f"this walk repeats {text}; each counts once" for text in said]

@@ -2,7 +2,7 @@ import time
 
 from numba.core.compiler_lock import global_compiler_lock
 
-import mcl.numerics.compiler  # noqa: F401
+import mcl.numerics.compiler
 from mcl.numerics.stopwatch import STOPWATCH, Stopwatch
 
 
@@ -22,3 +22,16 @@ def test_the_clock_stands_still_while_numba_works():
         assert STOPWATCH.now() == before
     time.sleep(0.02)
     assert STOPWATCH.now() > before
+
+
+def test_compiling_does_not_count_against_the_limit_on_time(monkeypatch):
+    moment = time.monotonic()
+    monkeypatch.setattr(time, "monotonic", lambda: moment)
+
+    def compile_for_an_hour(task, share):
+        nonlocal moment
+        with global_compiler_lock:
+            moment += 3600
+
+    (result,) = mcl.run("k with k in 1..3", limits=mcl.Limits(seconds=1), on_progress=compile_for_an_hour)
+    assert result.value.tolist() == [1, 2, 3]

@@ -1,23 +1,21 @@
 """The eigenvalues of a rational matrix, from the factors of its characteristic polynomial, and their closed forms."""
 
 import math
-import threading
 from collections.abc import Iterable
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from flint import ctx, fmpz
+from flint import fmpz
 
 from mcl.chains.chain import Chain
 from mcl.chains.flint_arrays import flint_matrix, from_flint, to_flint
 from mcl.chains.stepping.dense import dense_matrix
 from mcl.chains.stepping.vectors import common_denominator
 from mcl.numerics.apart import apart
+from mcl.numerics.balls import working_precision
 from mcl.numerics.context import progress
 from mcl.numerics.labels import fraction_text
 from mcl.numerics.wide import Numbers
-
-_PRECISION = threading.Lock()  # flint has one working precision for the whole process
 
 
 class Root(NamedTuple):
@@ -120,7 +118,7 @@ def _isolated(polynomial: Any, on_circle: bool) -> list[tuple[Fraction, Fraction
     """The roots, precise enough to give their distance from the unit circle."""
     bits = 128
     while True:
-        with _PRECISION, ctx.workprec(bits):
+        with working_precision(bits):
             roots = [(_middle(ball.real), _middle(ball.imag)) for ball, _ in polynomial.complex_roots()]
         if on_circle or all((1 - x * x - y * y) * 2 ** (bits - 60) > 1 for x, y in roots):
             return roots

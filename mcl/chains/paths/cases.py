@@ -8,7 +8,7 @@ import numpy as np
 from mcl.chains.chain import Chain, Start
 from mcl.chains.paths.walks import Measure, Trial, Walk
 from mcl.errors import MclError
-from mcl.numerics.answer import Answer, Run, Sampling
+from mcl.numerics.answer import Answer, Run, Sampling, weakest
 from mcl.numerics.arrays import Array, Bools, Floats
 from mcl.numerics.context import limits, progress
 from mcl.numerics.estimates import UNSEEN, Moments, Tally
@@ -80,19 +80,11 @@ def over_cases(
             found[-1] = found[-1]._replace(tally=None)
             progress("sampling", len(found) / count)
     values, stderr = (np.array([each[field] for each in found]).reshape(start.count, targets, -1) for field in (0, 1))
-    return Answer(values, stderr, _weakest([each.run for each in found if each.run]))
+    return Answer(values, stderr, weakest([each.run for each in found]))
 
 
 def reshaped(answer: Answer, change: Callable[[Any], Any]) -> Answer:
     return answer._replace(numbers=change(answer.numbers), stderr=change(answer.stderr))
-
-
-def _weakest(runs: list[Run]) -> Run:
-    if not runs:
-        return Run(0, 0.0)
-    weakest = min(runs, key=lambda run: (run.doubt is None, run.ess))
-    gains = [run.gain for run in runs if run.gain is not None]
-    return weakest._replace(gain=float(np.median(gains)) if gains else None)
 
 
 def _part(tally: Tally, cells: slice) -> Tally:
