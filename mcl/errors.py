@@ -65,6 +65,10 @@ class LimitError(MclError):
     """Work refused because it lies past one of the stated limits."""
 
 
+class InternalError(MclError):
+    """An answer withheld because it failed one of mcl's own checks."""
+
+
 def listing(items: Iterable[object], most: int = 8, last: str = "and") -> str:
     """`a, b and c`, cut after `most` items."""
     shown = [str(item) for item in islice(items, most + 1)]

@@ -10,6 +10,7 @@ from mcl.chains.solve.products import into, moved, start_mass
 from mcl.chains.solve.system import Solver
 from mcl.chains.structure import closed_classes
 from mcl.numerics.answer import Answer
+from mcl.numerics.checks import require_agreement
 from mcl.numerics.context import limits, progress
 from mcl.numerics.wide import Numbers, sum_by
 
@@ -22,18 +23,20 @@ class Absorption(NamedTuple):
 def absorb(chain: Chain, start: Start) -> Absorption:
     solver, (chances, steps) = _endings(chain, start, moments=2)
     means = choose(positive(chances), over(steps, chances), np.nan)
-    return Absorption(solver.answer(_normalized(chances), 3), narrowed(means))
+    return Absorption(solver.answer(_normalized(chances, solver), 3), narrowed(means))
 
 
 def ending_chances(chain: Chain, start: Start) -> Answer:
     """The probabilities alone."""
     solver, (chances,) = _endings(chain, start, moments=1)
-    return solver.answer(_normalized(chances), 2)
+    return solver.answer(_normalized(chances, solver), 2)
 
 
-def _normalized(chances: Numbers) -> Numbers:
+def _normalized(chances: Numbers, solver: Solver) -> Numbers:
     """An only end gets exactly 1, and no other does."""
-    return short_of_one(over(chances, chances.sum(axis=1)[:, None]), positive(chances).sum(axis=1)[:, None] > 1)
+    totals = chances.sum(axis=1)[:, None]
+    require_agreement(totals, 1, "the chances of the closed classes do not total 1", solver.error(1))
+    return short_of_one(over(chances, totals), positive(chances).sum(axis=1)[:, None] > 1)
 
 
 def _endings(chain: Chain, start: Start, moments: int) -> tuple[Solver, list[Numbers]]:

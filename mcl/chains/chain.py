@@ -8,6 +8,7 @@ import numpy as np
 from mcl.chains.rows import Rows
 from mcl.chains.states import States
 from mcl.errors import MclError
+from mcl.numerics import thresholds
 from mcl.numerics.arrays import Bools, Floats, Ints
 from mcl.numerics.wide import Numbers, as_floats, decimals, is_exact
 
@@ -95,7 +96,7 @@ class Chain:
     @property
     def suits_fractions(self) -> bool:
         """Whether it is small enough to be redone in fractions unasked."""
-        return len(self) <= 500 and len(self.rows.indices) <= 20_000
+        return len(self) <= thresholds.RETRY_STATES and len(self.rows.indices) <= thresholds.RETRY_TRANSITIONS
 
     def exactly(self) -> "Chain":
         """The same chain in Fractions."""

@@ -15,6 +15,7 @@ from mcl.chains.step import evolve
 from mcl.chains.stepping.course import Course, Tally, step_array, step_count
 from mcl.numerics.answer import Answer
 from mcl.numerics.arrays import Bools
+from mcl.numerics.checks import require_agreement
 from mcl.numerics.context import current, limits, using
 from mcl.numerics.wide import Numbers, as_floats
 
@@ -41,7 +42,9 @@ def at_steps(chain: Chain, start: Start, target: Bools | None, steps: Sequence[i
         return answer
     lost = [part.numbers for part in killed_before(steps)]
     rivals = np.count_nonzero(positive(numbers), axis=2)[:, :, None] + sum(map(positive, lost))
-    return answer._replace(numbers=short_of_one(narrowed(numbers / reduce(plus, lost, total)), rivals > 1))
+    total = reduce(plus, lost, total)
+    require_agreement(total, 1, "a distribution does not total 1", answer.bound)
+    return answer._replace(numbers=short_of_one(narrowed(numbers / total), rivals > 1))
 
 
 def first_passage(
@@ -105,6 +108,7 @@ def _settled(answer: Answer, steps: Sequence[int], missed: Callable[[Sequence[in
         parts = [part.numbers[:, :, 0] for part in missed(step_array(steps)[positions].tolist())]
         settled = short_of_one(1 - as_floats(complement := reduce(plus, parts)), positive(complement))
         rows, places = np.nonzero(near[:, positions])
+        require_agreement(settled[rows, places], 1, "an event and its complement do not total 1", answer.bound)
         answer.numbers[rows, positions[places], 0] = settled[rows, places]
     return answer
 

@@ -20,12 +20,11 @@ from mcl.chains.solve.signed import signed
 from mcl.chains.solve.system import Solver
 from mcl.chains.structure import closed_classes
 from mcl.errors import MclError
+from mcl.numerics import thresholds
 from mcl.numerics.answer import PROMISED, Answer
 from mcl.numerics.arrays import Bools, Ints
 from mcl.numerics.context import limits
 from mcl.numerics.wide import Numbers, as_floats, sum_by
-
-WORTH_CHOOSING = 5000  # states, above which the stationary solve might be iterated
 
 
 def stationary(chain: Chain) -> Answer:
@@ -126,7 +125,7 @@ def _stationary(chain: Chain) -> Answer:
 def _anchors(chain: Chain) -> Ints:
     """A state of each closed class. Any is as accurate, but iteration is faster with one that is often visited."""
     ends, rows = closed_classes(chain), chain.rows
-    if len(chain) <= WORTH_CHOOSING or chain.jump or chain.is_exact:
+    if len(chain) <= thresholds.WORTH_ANCHORING or chain.jump or chain.is_exact:
         return np.asarray(ends.members[ends.bounds[:-1]])
     inflow = np.bincount(rows.indices, as_floats(rows.data), len(chain))[ends.members]
     most = np.repeat(np.maximum.reduceat(inflow, ends.bounds[:-1]), np.diff(ends.bounds))

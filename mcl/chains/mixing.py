@@ -5,8 +5,9 @@ While d is large P itself is squared, which keeps a slow leak; once it is small 
 """
 
 import math
+from contextlib import suppress
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,13 +15,33 @@ from mcl.chains import horizon, longrun, structure
 from mcl.chains.chain import Chain, Start
 from mcl.chains.stepping.dense import dense_matrix, multiply, stochastic
 from mcl.errors import MclError
+from mcl.numerics import thresholds
+from mcl.numerics.answer import PROMISED
 from mcl.numerics.arrays import Floats
 from mcl.numerics.context import limits, progress
 from mcl.numerics.wide import as_floats
 
-_TIE = 1e-12  # a distance this close to eps, relatively, is settled in fractions where they are cheap
-_EXACT_STATES, _EXACT_STEPS = 30, 500
+_NOISE = 1e-14  # that rounding may leave in the distance of a power of P
 _MOST_BITS = 850  # beyond this the floor of `multiply` would pass for a leak
+
+
+class _Deviation(NamedTuple):
+    """E(steps), whose largest total variation is `distance`, to within `error`."""
+
+    matrix: Floats
+    steps: int
+    distance: float
+    error: float
+
+    @staticmethod
+    def of(matrix: Floats, steps: int, error: float = _NOISE) -> "_Deviation":
+        return _Deviation(matrix, steps, float(np.abs(matrix).sum(axis=1).max() / 2), error)
+
+    def then(self, other: "_Deviation") -> "_Deviation":
+        """The error is beside the factors' sizes, so it drowns a product that cancels, as one that is truly 0 does."""
+        shrinking = min(1, 2 * (other.distance + other.error))  # Further steps never spread an error.
+        error = self.error * shrinking + 2 * self.distance * other.error
+        return _Deviation.of(self.matrix @ other.matrix, self.steps + other.steps, error)
 
 
 def mixing_time(chain: Chain, eps: Fraction) -> int | float:
@@ -34,24 +55,25 @@ def mixing_time(chain: Chain, eps: Fraction) -> int | float:
         return math.inf
     _afford(chain, 1)
     shares = as_floats(longrun.stationary(chain).numbers)
-    if _is_mixed(chain, np.eye(len(chain)) - shares, 0, eps):
+    unmixed = _Deviation.of(np.eye(len(chain)) - shares, 0)  # at the last step known to be so
+    if _is_mixed(chain, unmixed, eps):
         return 0
     power = as_floats(dense_matrix(chain))
-    deviations = [power - shares]
-    while not _is_mixed(chain, deviations[-1], 2 ** (len(deviations) - 1), eps):
+    deviations = [latest := _Deviation.of(power - shares, 1)]
+    while not _is_mixed(chain, latest, eps):
         _afford(chain, len(deviations) + 1)
-        if _distance(deviations[-1]) < 0.25:
-            deviations.append(deviations[-1] @ deviations[-1])
+        if latest.distance < 0.25:
+            latest = latest.then(latest)
         else:
             power = stochastic(multiply(power, power))
-            deviations.append(power - shares)
-    steps, deviation = 0, None  # the last step known to be unmixed
-    for bit in reversed(range(len(deviations) - 1)):
+            latest = _Deviation.of(power - shares, 2 * latest.steps)
+        deviations.append(latest)
+    for stride in reversed(deviations[:-1]):
         progress("finding the mixing time")
-        later = deviations[bit] if deviation is None else deviation @ deviations[bit]
-        if not _is_mixed(chain, later, steps + 2**bit, eps):
-            steps, deviation = steps + 2**bit, later
-    return steps + 1
+        later = unmixed.then(stride) if unmixed.steps else stride
+        if not _is_mixed(chain, later, eps):
+            unmixed = later
+    return unmixed.steps + 1
 
 
 def _afford(chain: Chain, bits: int) -> None:
@@ -63,18 +85,19 @@ def _afford(chain: Chain, bits: int) -> None:
         raise MclError("the chain takes more than 1e250 steps to mix")
 
 
-def _distance(deviation: Floats) -> float:
-    return float(np.abs(deviation).sum(axis=1).max() / 2)
-
-
-def _is_mixed(chain: Chain, deviation: Floats, steps: int, eps: Fraction) -> bool:
-    distance = _distance(deviation)
-    doubtful = abs(distance - eps) <= _TIE * eps or (eps < _TIE and distance < _TIE)
-    if doubtful and len(chain) <= _EXACT_STATES and steps <= _EXACT_STEPS:
-        try:
+def _is_mixed(chain: Chain, deviation: _Deviation, eps: Fraction) -> bool:
+    """Where rounding could decide it, it is settled in fractions or refused."""
+    _, steps, distance, error = deviation
+    if abs(distance - eps) > error:
+        return distance <= eps
+    if len(chain) <= thresholds.EXACT_MIXING_STATES and steps <= thresholds.EXACT_MIXING_STEPS:
+        with suppress(MclError):  # The chain is irrational, or its fractions are too long.
             exact = chain.exactly()
             power: Any = horizon.at_steps(exact, Start(np.arange(len(chain))), None, [steps], None).numbers
             return bool(abs(power[:, 0] - longrun.stationary(exact).numbers).sum(axis=1).max() <= 2 * eps)
-        except MclError:  # The chain is irrational, or its fractions are too long: the doubles must decide.
-            pass
-    return distance <= eps * (1 + _TIE / 100)
+    if steps * PROMISED > 1 and error < eps / 2:  # The steps in doubt are too few to change the promised digits.
+        return distance <= eps
+    raise MclError(
+        f"at step {steps:,} the distance equals eps to within rounding, so it could lie on either side",
+        "make eps a little larger or smaller" if error < eps / 2 else "make eps larger",
+    )

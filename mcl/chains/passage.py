@@ -24,6 +24,7 @@ from mcl.chains.solve.system import Solver, lingering
 from mcl.chains.solve.variance import WHOLE, close_variance
 from mcl.numerics.answer import PROMISED, Answer, rounding
 from mcl.numerics.arrays import Bools
+from mcl.numerics.checks import require_agreement
 from mcl.numerics.context import note, progress
 from mcl.numerics.wide import Numbers, Wide, as_floats
 
@@ -43,7 +44,7 @@ def reach(chain: Chain, start: Start, target: Bools | None, avoiding: Bools | No
     paths = _paths(chain, start, target, avoiding)
     hit = paths.from_start(paths.hit)
     if (as_floats(hit) > 0.99).any():  # Only the chance of missing can tell whether it is exactly 1.
-        hit, miss = _shares(hit, paths.from_start(paths.miss))
+        hit, miss = _shares(hit, paths.from_start(paths.miss), paths.error(2))
         hit = short_of_one(hit, positive(miss))
     return Answer(narrowed(hit), bound=paths.error(2))
 
@@ -60,7 +61,7 @@ def passage_time(
         means, sds, misses = zip(*found, strict=True)
         return Passage(each_target.joined(means), rearranged(np.hstack, sds), rearranged(np.hstack, misses))
     paths = _paths(chain, start, target, avoiding)
-    hit, missed = _shares(*map(paths.from_start, (paths.hit, paths.miss)))
+    hit, missed = _shares(paths.from_start(paths.hit), paths.from_start(paths.miss), paths.error(2))
     finite = positive(hit) if given_reached else ~positive(missed)
     otherwise = np.nan if given_reached else np.inf
     if not finite.any():
@@ -95,9 +96,10 @@ def _one_by_one(chain: Chain) -> bool:
     return not is_affordable(chain)
 
 
-def _shares(hit: Numbers, miss: Numbers) -> tuple[Numbers, Numbers]:
+def _shares(hit: Numbers, miss: Numbers, bound: float | None) -> tuple[Numbers, Numbers]:
     """Both as shares of their total, which is 1 but for rounding. Where one is 0 the other is then exactly 1."""
     total = plus(hit, miss)
+    require_agreement(total, 1, "the chances of hitting and of missing do not total 1", bound)
     return over(hit, total), over(miss, total)
 
 

@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mcl.errors import MclError
+from mcl.numerics import thresholds
 from mcl.numerics.arrays import Ints
 from mcl.numerics.context import limits
 from mcl.numerics.wide import Numbers, sum_by
-
-_LONG_SORT = 20_000_000  # edges
 
 
 class Rows(NamedTuple):
@@ -50,7 +49,9 @@ class Rows(NamedTuple):
                 _interruptibly(keys.sort, len(keys))
             else:
                 # The stable sort merges sorted runs, which is what rules produce.
-                order = _interruptibly(partial(keys.argsort, kind="stable" if descents < 64 else None), len(keys))
+                order = _interruptibly(
+                    partial(keys.argsort, kind="stable" if descents < thresholds.FEW_DESCENTS else None), len(keys)
+                )
                 keys, weights = keys[order], weights[order]
         weights = np.ones(len(keys)) if weights is None else weights
         is_new = np.ones(len(keys), dtype=bool)
@@ -92,7 +93,7 @@ class Rows(NamedTuple):
 
 
 def _interruptibly(sort: Callable[[], Any], count: int) -> Any:
-    if count < _LONG_SORT:
+    if count < thresholds.LONG_SORT:
         return sort()
     from mcl.numerics.threads import watched
 

@@ -15,49 +15,48 @@ import numpy as np
 from mcl.chains.chain import Chain, Start
 from mcl.chains.paths.draws import Mover, first_states, table_of
 from mcl.errors import MclError
+from mcl.numerics import thresholds
 from mcl.numerics.arrays import Floats, Ints
 from mcl.numerics.blocks import stream
 from mcl.numerics.context import limits, progress
 from mcl.numerics.threads import team, thread_count
 from mcl.numerics.wide import Numbers, as_floats, is_exact
 
-_LANES = 16  # stretches drawn side by side
-_STRETCH = 8232  # Not a power of two, which would put every lane in the same lines of the cache.
-BLOCK = _LANES * _STRETCH  # steps that share a random stream
-_WORTH_GUESSING = 2_000_000
+LANES = 16  # stretches drawn side by side
 
 
 def paths(chain: Chain, start: Start, steps: int, runs: int, seed: int) -> Ints:
     """`runs` paths X(0) … X(steps), drawn end to end as one long path that restarts."""
     limits().check("result", runs * (steps + 1), "this simulation", "ask for fewer steps or runs")
+    block = LANES * thresholds.STRETCH  # steps that share a random stream
     flat = np.empty(runs * (steps + 1), dtype=np.int32)
     move, state = Mover(table_of(chain), len(flat)), start.states[:1].astype(np.int32)
-    guessing = len(flat) >= _WORTH_GUESSING
+    guessing = len(flat) >= thresholds.WORTH_GUESSING
     # Fresh memory for each block would cost as much as the draws.
-    room = np.empty((min(4 * thread_count(), len(flat) // BLOCK + 1), min(BLOCK, len(flat))))
+    room = np.empty((min(4 * thread_count(), len(flat) // block + 1), min(block, len(flat))))
 
     def prepare(guessed: Ints | None, first: int) -> Floats:
-        uniforms = room[first // BLOCK % len(room), : len(flat) - first]
-        stream(seed, first // BLOCK).random(out=uniforms)
+        uniforms = room[first // block % len(room), : len(flat) - first]
+        stream(seed, first // block).random(out=uniforms)
         restarts = uniforms[-first % (steps + 1) :: steps + 1]
         restarts[:] = ~first_states(start, restarts)
-        if guessed is not None and len(uniforms) == BLOCK:
-            move(guessed.repeat(_LANES), uniforms, flat[first : first + BLOCK])
+        if guessed is not None and len(uniforms) == block:
+            move(guessed.repeat(LANES), uniforms, flat[first : first + block])
         return uniforms
 
     done = 0
     with team() as each:
         while done < len(flat):
             progress("simulating", done / len(flat))
-            firsts = range(done, len(flat), BLOCK)[: len(room)]
+            firsts = range(done, len(flat), block)[: len(room)]
             met = 0
             for uniforms in each(partial(prepare, state if guessing else None), firsts):
-                guessed = guessing and len(uniforms) == BLOCK
-                for part in uniforms.reshape(_LANES if guessed else 1, -1):
+                guessed = guessing and len(uniforms) == block
+                for part in uniforms.reshape(LANES if guessed else 1, -1):
                     met += move(state, part, flat[done : done + len(part)], until_met=guessed)
                     done += len(part)
                     state[0] = flat[done - 1]
-            guessing = 4 * met > _LANES * len(firsts)  # Paths on a long line or a cycle seldom meet.
+            guessing = 4 * met > LANES * len(firsts)  # Paths on a long line or a cycle seldom meet.
     return flat.reshape(runs, steps + 1)
 
 

@@ -15,13 +15,13 @@ from mcl.chains.eigen import rounded
 from mcl.chains.eigen.parts import restricted
 from mcl.chains.stepping.dense import dense_matrix
 from mcl.errors import MclError
+from mcl.numerics import thresholds
 from mcl.numerics.arrays import Array, Floats, Ints
 from mcl.numerics.context import limits, progress
 from mcl.numerics.wide import as_floats
 
 _ACCURACY = 1e-9
-_SMALL = 24  # states, up to which fractions are the first try
-_EXACT_STATES, _EXACT_COST = 300, 10**11  # up to which they are the second
+_EXACT_COST = 10**11  # operations that a second try in fractions may take
 _LEAST_BITS = 6  # what an exact spectrum costs at the least, over the fourth power of the states
 _WITH_VECTORS = 128  # states
 
@@ -50,7 +50,7 @@ def spectrum(chain: Chain, top: int | None) -> Spectrum:
 def _spectrum(chain: Chain, top: int | None) -> Spectrum:
     if chain.is_exact:
         return _exactly(chain)
-    if len(chain) <= _SMALL and (rational := _affordable(chain)):
+    if len(chain) <= thresholds.SMALL_SPECTRUM and (rational := _affordable(chain)):
         return _exactly(rational)
     found, error = _in_doubles(chain, top)
     unsure = error > _ACCURACY * (found.gap or 1) or (found.diagonalizable is None and top is None)
@@ -71,15 +71,15 @@ def _ways_round(chain: Chain, top: int | None) -> str:
     ways = []
     if top is None or top > 2:
         ways.append("ask only for the largest with top=N" if top is None else "ask for a smaller top=")
-    if len(chain) > _EXACT_STATES and _LEAST_BITS * len(chain) ** 4 <= limits().operations:
+    if len(chain) > thresholds.EXACT_SPECTRUM and _LEAST_BITS * len(chain) ** 4 <= limits().operations:
         ways.append('add "exact", which is slow at this size')
-    elif len(chain) <= _EXACT_STATES:
+    elif len(chain) <= thresholds.EXACT_SPECTRUM:
         ways.append('add "exact" if the probabilities are rational')
     return ", or ".join([*ways, 'see how fast the chain settles with "mixing" or "prob … in" a range of steps'])
 
 
 def _affordable(chain: Chain) -> Chain | None:
-    if len(chain) > _EXACT_STATES:
+    if len(chain) > thresholds.EXACT_SPECTRUM:
         return None
     from mcl.chains.eigen.exact import cost
 

@@ -24,16 +24,22 @@ class Variable:
         return len(self.values)
 
     @cached_property
-    def integers(self) -> Ints | None:
-        """The values as an array, if all are machine integers."""
+    def holds_integers(self) -> bool:
+        """Whether all the values are machine integers."""
         values = self.values
-        if isinstance(values, np.ndarray):
-            return values
         if isinstance(values, range):
-            fits = max(abs(values.start), abs(values.stop)) < 2**62
-            return np.arange(values.start, values.stop, values.step) if fits else None
-        fits = all(type(value) is int and abs(value) < 2**62 for value in values)
-        return np.array(values, dtype=np.int64) if fits else None
+            return max(abs(values.start), abs(values.stop)) < 2**62
+        return isinstance(values, np.ndarray) or all(type(value) is int and abs(value) < 2**62 for value in values)
+
+    def integers(self, positions: Ints) -> Ints:
+        """Some of those. A range may be far too long to list, where only a few of its values can be reached."""
+        if isinstance(self.values, range):
+            return positions.astype(np.int64, copy=False) * self.values.step + self.values.start
+        return self._array[positions]
+
+    @cached_property
+    def _array(self) -> Ints:
+        return np.asarray(self.values, dtype=np.int64)
 
     @cached_property
     def _positions(self) -> dict[str, int]:
@@ -104,11 +110,11 @@ class States(Sequence[str]):
         A path can be long, so `indices` may be overwritten with the answer.
         """
         first, *others = self.variables
-        if not others and first.integers is not None:
+        if not others and first.holds_integers:
             positions, values = indices if self.codes is None else self.positions(0, indices), first.values
             if isinstance(values, range) and values.step == 1 and max(-values.start, values.stop) < 2**31:
                 return np.add(positions, values.start, out=positions)
-            return first.integers[positions]
+            return first.integers(positions)
         used = np.zeros(len(self), dtype=bool)
         used[indices] = True
         distinct = np.flatnonzero(used)
@@ -122,14 +128,14 @@ class States(Sequence[str]):
         columns = []
         for axis, variable in enumerate(self.variables):
             positions = self.positions(axis, indices)
-            values, integers = variable.values, variable.integers if len(positions) > 100 else None
-            if integers is not None and 4 * len(positions) < 5 * len(variable):
-                columns.append(list(map(str, integers[positions].tolist())))
-            elif len(positions) < len(variable):
-                columns.append([label_of(values[position]) for position in positions.tolist()])
+            # A value that many states share is put into words once.
+            is_shared = len(positions) > len(variable)
+            listed = np.arange(len(variable)) if is_shared else positions
+            if variable.holds_integers:
+                words = list(map(str, variable.integers(listed).tolist()))
             else:
-                words = map(label_of, values) if integers is None else map(str, integers.tolist())
-                columns.append(np.array(list(words), dtype=object)[positions].tolist())
+                words = [label_of(variable.values[position]) for position in listed.tolist()]
+            columns.append(np.array(words, dtype=object)[positions].tolist() if is_shared else words)
         return columns[0] if len(columns) == 1 else [f"({', '.join(parts)})" for parts in zip(*columns, strict=True)]
 
     def find(self, state: Any) -> int | None:

@@ -14,6 +14,7 @@ from mcl.chains.solve.arithmetic import zeros_like
 from mcl.chains.stepping import dense, vectors
 from mcl.chains.stepping.course import Course, Tally, last_step, step_array, step_count, transposed
 from mcl.chains.stepping.squaring import batch_cells, by_squaring
+from mcl.numerics import thresholds
 from mcl.numerics.answer import Answer
 from mcl.numerics.context import limits, note, progress
 from mcl.numerics.threads import team
@@ -23,7 +24,6 @@ _ROUNDING = 2.0**-52  # what one step, or one halving of a value, adds to its re
 _ACCURATE = 4_000_000  # of those, before nine digits are at risk
 _MARGIN = 2.0**40  # by which an answer must exceed the error of the floor
 _FAINTEST = Wide(1.0, -int(1e16 * math.log2(10)))  # well above the floor of Wide products
-_QUICK = 5e7  # a cost at which squaring is chosen outright, since it needs no compiled kernel
 
 
 class _Prices(NamedTuple):
@@ -138,7 +138,8 @@ class _Job:
         )
         squaring = made * (size * price.product + price.cell) + size * size * price.cell + 8 * bits * price.call
         stepping = moving.count * (min(self.last, 10**200) + 1) * (self.entries * price.entry + price.call)
-        prefer = prefer or self.last > _ACCURATE or squaring < (stepping if kind == "exact" else max(stepping, _QUICK))
+        to_beat = stepping if kind == "exact" else max(stepping, thresholds.QUICK_SQUARING)
+        prefer = prefer or self.last > _ACCURATE or thresholds.SQUARING_PRICE * squaring < to_beat
         fits = cells <= limits().cells and made * size * self.repeats <= limits().operations
         if prefer and fits:
             return True
@@ -175,7 +176,9 @@ class _Job:
                     progress("stepping", (row + step / (self.last + 1)) / moving.count)
                 if step > 1 and killed is not None:
                     vector.kill(killed)
-                if step:
+                if step and not row and (step.bit_count() == 1 or step == self.last):  # a few steps, at every scale
+                    vector.checked_step()
+                elif step:
                     vector.step()
                 if tally == "running" and step:
                     total += vector.read()

@@ -151,7 +151,7 @@ def _curve_name(axis: Axis, position: int) -> str:
 
 
 def _numeric(labels: Sequence[str]) -> Floats | None:
-    if isinstance(labels, States) and len(labels.variables) == 1 and labels.variables[0].integers is not None:
+    if isinstance(labels, States) and len(labels.variables) == 1 and labels.variables[0].holds_integers:
         return labels.values(np.arange(len(labels))).astype(np.float64)
     try:
         x = np.fromiter((float(Fraction(text)) if "/" in text else float(text) for text in labels), float, len(labels))

@@ -15,12 +15,11 @@ from mcl.display.model_tables import fit_entries
 from mcl.display.terminal import printable
 from mcl.formats.csv_text import written_cell
 from mcl.networks.network import Network
+from mcl.numerics import thresholds
 from mcl.numerics.arrays import Array, Ints
 from mcl.numerics.labels import fraction_text, label_of
 from mcl.numerics.wide import as_floats
 from mcl.results import SCALAR_FIELDS, SHAPED_FIELDS, Result
-
-CHUNK = 1 << 16  # rows made at once
 
 # Named columns of equal length. Their cells are ready to write: quoted, and guarded against running as formulas.
 Columns = list[tuple[str, list[str]]]
@@ -40,7 +39,7 @@ def csv_pieces(
     # Uneven parts may have different columns, and the first row of each shows which.
     header = list({key: None for columns in _chunks(result, 1, 1) for key in _keyed(columns)})
     yield written([[written_cell(name or "key") for name, _ in header] + ["model"] * bool(model)])
-    for columns in _chunks(result, CHUNK, None):
+    for columns in _chunks(result, thresholds.WRITE_CHUNK, None):
         count, cells = len(columns[0][1]), _keyed(columns)
         ordered = [cells.get(key) or [""] * count for key in header]
         yield written(zip(*ordered, *([[written_cell(model)] * count] if model else []), strict=True))

@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 
 from mcl.errors import MclError
+from mcl.numerics import thresholds
 from mcl.numerics.arrays import Array
 from mcl.numerics.labels import fraction_text, label_of
 from mcl.results import SCALAR_FIELDS, SHAPED_FIELDS, Result
-
-CHUNK = 1 << 16  # values encoded in one call
 
 
 def json_pieces(result: Result) -> Iterator[str]:
@@ -74,14 +73,16 @@ def _joined(members: dict[str, Iterator[str]]) -> Iterator[str]:
 def _array(array: Array, labels: list[Sequence[str]], exact: bool) -> Iterator[str]:
     """Objects for the labelled axes, and lists for any others."""
     row_size = math.prod(array.shape[1:])
-    step = max(1, CHUNK // max(1, row_size))
-    inner: list[Sequence[str]] = labels[1:] if row_size > CHUNK else [list(texts) for texts in labels[1:]]
+    step = max(1, thresholds.WRITE_CHUNK // max(1, row_size))
+    inner: list[Sequence[str]] = (
+        labels[1:] if row_size > thresholds.WRITE_CHUNK else [list(texts) for texts in labels[1:]]
+    )
     yield "{" if labels else "["
     for first in range(0, len(array), step):
         if first:
             yield ", "
         keys = [labels[0][first : first + step]] if labels else []
-        if row_size > CHUNK:
+        if row_size > thresholds.WRITE_CHUNK:
             yield f"{json.dumps(keys[0][0])}: " if keys else ""
             yield from _array(array[first], inner, exact)
         else:

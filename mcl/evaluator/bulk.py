@@ -8,18 +8,18 @@ from mcl.evaluator.expressions import plain_value
 from mcl.evaluator.frames import Frame
 from mcl.evaluator.operators import arithmetic, compare
 from mcl.evaluator.vectors import as_numbers, as_rationals, renumbered
+from mcl.numerics import thresholds
 from mcl.numerics.arrays import Floats
 from mcl.numerics.wide import Wide
 from mcl.syntax import tree
 
-_WORTHWHILE = 2000
 _MOST_TRIES = 20_000  # up to here the rounding of the logarithms stays below 1e-10
 
 
 def bulk_probabilities(probability: tree.Expression, frame: Frame) -> Wide | None:
     """The value of `binomial(k, n, p)` in many situations; None for anything that needs the general evaluator."""
     is_call = isinstance(probability, tree.Access) and probability.bracket == "(" and len(probability.arguments) == 3
-    if not is_call or frame.size < _WORTHWHILE or "binomial" in frame.env.scope.names:
+    if not is_call or frame.size < thresholds.BULK_BINOMIALS or "binomial" in frame.env.scope.names:
         return None
     assert isinstance(probability, tree.Access)
     if not tree.is_word(probability.subject, "binomial"):

@@ -21,6 +21,7 @@ from mcl.evaluator.values import Value, items_of, shown
 from mcl.evaluator.vectors import as_numbers, vector_of
 from mcl.numerics.answer import Answer
 from mcl.numerics.arrays import Ints
+from mcl.numerics.checks import require_probabilities
 from mcl.numerics.context import limits
 from mcl.numerics.wide import Numbers, Wide, as_floats
 from mcl.results import Axis, Result
@@ -38,6 +39,9 @@ def ask_chain(query: tree.Query, chain: Chain, title: str, frame: Frame) -> Resu
     ask = ChainAsking(query, chain, title, frame)
     words = {query.verb, *(clause.word for clause in query.clauses)}
     result = ask.signed(_QUESTIONS[query.verb](ask))
+    if query.verb in ("prob", "absorb", "stationary") and result.stderr is None:
+        for part in result.parts.values() if result.parts else [result]:
+            require_probabilities(np.asarray(part.value), result.bound)
     result.ones_are_proved |= query.verb in ("prob", "absorb") and "group=" not in words
     return result
 

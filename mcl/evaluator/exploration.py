@@ -7,16 +7,12 @@ import numpy as np
 from mcl.chains.rows import Rows
 from mcl.chains.structure import reachable
 from mcl.errors import MclError
+from mcl.numerics import thresholds
 from mcl.numerics.arrays import Array, Bools, Ints
 from mcl.numerics.context import limits, progress
 
 # Given ascending codes: for each transition out of them, the row of its source and the code of its target.
 Successors = Callable[[Array], tuple[Ints, Array]]
-
-_TRAIL = 96  # levels walked one by one before looking for a pattern in them
-_THIN = 500  # a level smaller than this costs more in overhead than in work
-_STATES_PER_LEVEL = 1000  # evaluating this many more states costs about as much as one more level
-_MOST_GUESSES = 1 << 20
 
 
 class _Seen:
@@ -65,9 +61,9 @@ def explore(starts: Array, successors: Successors, product: int, title: str) -> 
     while len(frontier):
         progress("finding the reachable states")
         levels += 1
-        trail = [*trail, frontier] if len(frontier) < _THIN else []
-        if len(trail) >= _TRAIL:
-            if product <= levels * _STATES_PER_LEVEL:
+        trail = [*trail, frontier] if len(frontier) < thresholds.THIN_LEVEL else []
+        if len(trail) >= thresholds.THIN_LEVELS:
+            if product <= levels * thresholds.STATES_PER_LEVEL:
                 frontier, levels = _leap(frontier, np.arange(product), successors, seen, title), 0
             else:
                 frontier = _follow_pattern(trail, successors, seen, product, title)
@@ -87,13 +83,13 @@ def _follow_pattern(trail: list[Array], successors: Successors, seen: _Seen, pro
         guesses = []
         for period, shift in patterns:
             base = np.concatenate(trail[-period:])
-            turns = range(first, min(last, first + _MOST_GUESSES // len(base), product // abs(shift)) + 1)
+            turns = range(first, min(last, first + thresholds.MOST_GUESSES // len(base), product // abs(shift)) + 1)
             guesses.append((np.array(turns, dtype=base.dtype)[:, None] * shift + base).ravel())
         guessed, before = np.concatenate(guesses), seen.count
         frontier = _leap(frontier, guessed[(guessed >= 0) & (guessed < product)], successors, seen, title)
         if seen.count - before < max(last - first, len(guessed) // 16):
             break
-        first, last = last, last + min(last, _MOST_GUESSES // sum(map(len, trail[-max(patterns)[0] :])))
+        first, last = last, last + min(last, thresholds.MOST_GUESSES // sum(map(len, trail[-max(patterns)[0] :])))
     return frontier
 
 

@@ -156,8 +156,8 @@ class Frame:
             return int(values[positions]) if isinstance(values, np.ndarray) else values[positions]
         if isinstance(values, range) and max(abs(values.start), abs(values.stop)) < ROOM:
             return Rationals(positions if values[:2] == range(2) else positions * values.step + values.start)
-        if variable.integers is not None:
-            return Rationals(variable.integers[positions])
+        if variable.holds_integers:
+            return Rationals(variable.integers(positions))
         return Table(values, positions) if isinstance(values[0], str) else vector_of(list(values), positions)
 
     def describe(self, row: int) -> str:

@@ -10,16 +10,15 @@ from mcl.errors import MclError
 from mcl.formats.csv_text import written_cell
 from mcl.formats.faults import excerpt
 from mcl.formats.transitions import blocks, full_rows, in_doubles
+from mcl.numerics import thresholds
 from mcl.numerics.context import progress
-
-_ALWAYS_A_MATRIX = 200  # states
 
 
 def write_chain(chain: Chain, name: str, separator: str = ",") -> Iterator[str]:
     rows = full_rows(chain)
     chances, size = in_doubles(rows), rows.size
     labels = list(map(_label, chain.states))
-    if size > _ALWAYS_A_MATRIX and 4 * len(chances) < size * size:
+    if size > thresholds.ALWAYS_A_MATRIX and 4 * len(chances) < size * size:
         yield separator.join(["from", "to", "probability"]) + "\n"
         for block in blocks(rows, chances):
             yield "".join([f"{labels[a]}{separator}{labels[b]}{separator}{chance!r}\n" for a, b, chance in block])

@@ -40,7 +40,7 @@ def read(text: str, file: str) -> Links:
         return _named_edges(Table(text, separator), file)
     # Where a name may hold spaces, as "Room # 1" does, only whole lines are comments.
     links = _named_edges(Table(bare if separator == SPACES else COMMENT_LINE.sub("", text), separator), file)
-    if links.states.variables[0].integers is None:
+    if not links.states.variables[0].holds_integers:
         _require_clear_comments(text, separator, links.states)
     return links
 
@@ -100,10 +100,10 @@ def _named_edges(table: Table, file: str) -> Links:
         )
         raise table.fault(row, message, "a matrix is read by load, with normalize=true" if filled[row] > 3 else None)
     links = links_in_columns(table, file, weight_is_optional=True)
-    ids = links.states.variables[0].integers
-    if ids is None:
+    (vertices,) = links.states.variables
+    if not vertices.holds_integers:
         return links
-    ids, sources, targets = _renumbered(ids[links.sources], ids[links.targets])
+    ids, sources, targets = _renumbered(vertices.integers(links.sources), vertices.integers(links.targets))
     return links._replace(states=States.of(ids), sources=sources, targets=targets)
 
 

@@ -8,9 +8,8 @@ from typing import Any, BinaryIO
 from zlib import error as ZlibError
 
 from mcl.errors import MclError
+from mcl.numerics import thresholds
 from mcl.numerics.context import limits, progress
-
-_PIECE = 1 << 24
 
 
 def _is_gzipped(path: Path) -> bool:
@@ -35,7 +34,7 @@ def read_bytes(path: Path) -> bytes:
         limits().check("file_bytes", path.stat().st_size, path.name)
         with path.open("rb") as file, ExitStack() as stack:
             source = stack.enter_context(_gzip(file, "rb")) if _is_gzipped(path) else file
-            while piece := source.read(_PIECE):
+            while piece := source.read(thresholds.READ_PIECE):
                 size += len(piece)
                 limits().check("file_bytes", size, path.name)
                 pieces.append(piece)

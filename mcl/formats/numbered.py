@@ -15,11 +15,11 @@ from mcl.formats.faults import Fault, counted, excerpt
 from mcl.formats.links import Links
 from mcl.formats.table import LARGEST_WEIGHT, SPACES, Table
 from mcl.formats.transitions import blocks, in_doubles
+from mcl.numerics import thresholds
 from mcl.numerics.arrays import Array, Floats, Ints
 from mcl.numerics.context import limits, progress
 from mcl.numerics.wide import SMALLEST
 
-_CHUNK = 1 << 20  # characters; small enough for a chunk's lines to stay in the cache
 COMMENT_LINE = re.compile(r"^[ \t]*[#%].*", re.MULTILINE)
 _COMMENT = re.compile(rf"{COMMENT_LINE.pattern}|[ \t]#(?: .*|$)", re.MULTILINE)
 _STATE_NAME = re.compile(r'^[#%] state (".*")[ \t]*$', re.MULTILINE)
@@ -51,7 +51,7 @@ def read_in_bulk(text: str, start: int, separator: str) -> Columns | None:
         return None
     parts = []
     while start < len(text):
-        end = text.find("\n", start + _CHUNK) + 1 or len(text)
+        end = text.find("\n", start + thresholds.READ_CHUNK) + 1 or len(text)
         chunk, start = text[start:end], end
         if not chunk.isspace():
             if (part := _read_chunk(chunk, delimiter, width)) is None:

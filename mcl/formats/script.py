@@ -16,14 +16,12 @@ from mcl.formats.faults import excerpt
 from mcl.formats.network_text import row_texts
 from mcl.formats.transitions import full_rows
 from mcl.networks.network import Network, Node
+from mcl.numerics import thresholds
 from mcl.numerics.arrays import Ints
 from mcl.numerics.context import progress
 from mcl.numerics.labels import label_of
 from mcl.numerics.wide import Numbers, Wide, is_exact
 from mcl.syntax.names import quoted
-
-_MOST_EXACT = 20_000  # numbers; a larger model is written in decimals
-_BLOCK = 16384
 
 
 def _name(name: str) -> str:
@@ -102,7 +100,7 @@ def _pairs(names: Sequence[str], states: Ints, numbers: Numbers) -> list[str]:
 
 def write_chain(chain: Chain, name: str) -> Iterator[str]:
     rows = full_rows(chain)
-    is_small = len(rows.indices) <= _MOST_EXACT
+    is_small = len(rows.indices) <= thresholds.MOST_EXACT_NUMBERS
     if is_small and chain.jump is None:
         with suppress(MclError):  # an irrational probability has no exact form
             rows = chain.exactly().rows
@@ -124,7 +122,7 @@ def write_chain(chain: Chain, name: str) -> Iterator[str]:
     while state < rows.size:
         progress("writing", state / rows.size)
         first = rows.indptr[state]
-        stop = min(int(np.searchsorted(rows.indptr, first + _BLOCK)), rows.size)
+        stop = min(int(np.searchsorted(rows.indptr, first + thresholds.WRITE_CHUNK)), rows.size)
         entries = slice(first, rows.indptr[stop])
         branches = _pairs(names, rows.indices[entries], rows.data[entries])
         edges = (rows.indptr[state : stop + 1] - first).tolist()
@@ -135,7 +133,7 @@ def write_chain(chain: Chain, name: str) -> Iterator[str]:
 
 
 def write_network(network: Network, name: str) -> Iterator[str]:
-    is_small = sum(node.table.size for node in network) <= _MOST_EXACT
+    is_small = sum(node.table.size for node in network) <= thresholds.MOST_EXACT_NUMBERS
     states = {node.name: list(map(_value, node.states)) for node in network}
     yield f"network {_name(name)} {{\n"
     for node in network:

@@ -7,11 +7,11 @@ import numpy as np
 from mcl.chains.chain import Chain
 from mcl.chains.rows import Rows
 from mcl.errors import MclError
+from mcl.numerics import thresholds
 from mcl.numerics.arrays import Floats
 from mcl.numerics.context import progress
 from mcl.numerics.wide import Wide, as_floats
 
-_BLOCK = 65536
 _MOST_DAMPED = 2000  # states; written out, each has a transition to every other
 
 
@@ -38,8 +38,8 @@ def in_doubles(rows: Rows) -> Floats:
 
 def blocks(rows: Rows, values: Floats) -> Iterator[Iterator[tuple[int, int, float]]]:
     """(source, target, value) for each transition."""
-    for first in range(0, len(values), _BLOCK):
+    for first in range(0, len(values), thresholds.WRITE_CHUNK):
         progress("writing", first / len(values))
-        last = min(first + _BLOCK, len(values))
+        last = min(first + thresholds.WRITE_CHUNK, len(values))
         sources = np.searchsorted(rows.indptr, np.arange(first, last), side="right") - 1
         yield zip(sources.tolist(), rows.indices[first:last].tolist(), values[first:last].tolist(), strict=True)

@@ -15,8 +15,9 @@ from mcl.networks.junction.run import Cells, run_plan
 from mcl.networks.network import Finding, Network
 from mcl.networks.problem import Problem, at_odds, reduced
 from mcl.numerics.arrays import Array, Ints
+from mcl.numerics.checks import require_agreement, require_probabilities
 from mcl.numerics.context import limits, progress
-from mcl.numerics.wide import Numbers, Wide, sum_by
+from mcl.numerics.wide import SMALLEST, Numbers, Wide, as_floats, is_exact, sum_by
 
 __all__ = ["TooWide", "joint", "possible_states", "posteriors", "probability", "propagated"]
 
@@ -57,7 +58,7 @@ def joint(network: Network, nodes: Sequence[int], evidence: Sequence[Finding], e
     for node in axes + [node for node in nodes if node not in axes]:
         along = possible_states(network, cells.problem, node) * math.prod(shape[nodes.index(node) + 1 :])
         places = along if places is None else np.add.outer(places, along).ravel()
-    return _spread(_shares(cells.root(), None), places, math.prod(shape)).reshape(shape)
+    return _spread(_shares(root := cells.root(), root.sum()), places, math.prod(shape)).reshape(shape)
 
 
 def probability(
@@ -75,6 +76,8 @@ def probability(
     if isinstance(part, Fraction):
         return np.array(part / whole, dtype=object)
     share = (part / whole).narrowed()
+    if as_floats(share) > 1 and all(finding.likelihood.max() <= 1 for finding in asked):
+        require_probabilities(share)
     if isinstance(share, Wide) or not 0 < abs(share - 1) < 1e-9:
         return share
     # The two sums round differently, so whether the event is certain is decided by whether it can fail.
@@ -138,13 +141,23 @@ def _is_impossible(network: Network, evidence: Sequence[Finding], exact: bool) -
 
 def _marginals(cells: Cells) -> Numbers:
     sizes, possible = cells.problem.sizes, cells.problem.possible
-    return _spread(_shares(cells.marginals(), np.arange(len(sizes)).repeat(sizes)), possible, len(possible))
+    weights, nodes = cells.marginals(), np.arange(len(sizes)).repeat(sizes)
+    totals = sum_by(nodes, weights, len(sizes))
+    _check_totals(totals[sizes > 1], cells.root())
+    return _spread(_shares(weights, totals[nodes]), possible, len(possible))
 
 
-def _shares(weights: Numbers, groups: Ints | None) -> Numbers:
-    """Each weight over the total of its group, or of them all."""
+def _check_totals(totals: Numbers, root: Numbers) -> None:
+    """Every node's weights total the probability of the evidence, as the root does, but for a power of two."""
+    if not is_exact(root):
+        found, expected = (each.mantissa if isinstance(each, Wide) else np.frexp(each)[0] for each in (totals, root))
+        ratios = found / expected
+        totals, root = ratios, np.exp2(np.rint(np.log2(ratios + SMALLEST)))
+    require_agreement(totals, root, "the nodes disagree on the probability of the evidence")
+
+
+def _shares(weights: Numbers, totals: Numbers) -> Numbers:
     values: Any = weights
-    totals = values.sum() if groups is None else sum_by(groups, weights, int(groups.max(initial=-1)) + 1)[groups]
     if isinstance(weights, Wide):
         return (weights / totals).narrowed()
     if weights.dtype == object:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mcl.networks.problem import Problem
+from mcl.numerics import thresholds
 from mcl.numerics.arrays import Floats, Ints
 from mcl.numerics.context import progress
 from mcl.numerics.kernel import allocating_kernel, inlined, kernel
@@ -12,11 +13,8 @@ from mcl.numerics.kernel import allocating_kernel, inlined, kernel
 # What a greedy pass minimises at each step.
 WEIGHTED_FILL, FILL, FILL_PER_NEIGHBOUR, CLIQUE_SIZE, AS_DECLARED = RULES = range(5)
 
-CELLS_PER_STEP = 25  # the search takes one step for this many cells of the best order's cliques
 STEPS_PER_PASS = 3000  # what starting a pass is worth
 MOST_STEPS = 100_000_000
-HOPELESS = 1e12  # cells; a search that is still above this after a few rounds gives up
-MOST_NEIGHBOURS = 64  # a larger clique can never be computed, so its fill edges are not worth recording
 
 _LATER = 1e30  # above any score, so that a later stage waits for the earlier ones
 
@@ -37,12 +35,12 @@ def find_order(
     passes = _Passes(problem, np.zeros(len(problem.sizes), np.int64) if stages is None else stages)
     noise = np.ones(len(problem.sizes))
     best = passes.run(WEIGHTED_FILL, noise, bound)
-    if best.cost < 2 * CELLS_PER_STEP * passes.steps:
+    if best.cost < 2 * thresholds.CELLS_PER_STEP * passes.steps:
         return best
     random = np.random.default_rng(0)
     best_rule, best_noise, trial = WEIGHTED_FILL, noise, 0
-    while passes.steps < min(best.cost / CELLS_PER_STEP, most_steps):
-        if best.cost > HOPELESS and trial >= len(RULES) * (1 if best.cost > bound else 3):
+    while passes.steps < min(best.cost / thresholds.CELLS_PER_STEP, most_steps):
+        if best.cost > thresholds.HOPELESS_CELLS and trial >= len(RULES) * (1 if best.cost > bound else 3):
             break
         progress("searching for an elimination order")
         trial += 1
@@ -64,7 +62,7 @@ class _Passes:
 
     def __init__(self, problem: Problem, stages: Ints) -> None:
         self.problem, self.stages, self.steps = problem, stages, 0
-        self.room = 1 << (4 * len(problem.scope) + 16).bit_length()
+        self.room = 1 << (thresholds.FIRST_ROOM * len(problem.scope) + 16).bit_length()
 
     def run(self, rule: int, noise: Floats, bound: float) -> Order:
         """One pass. It is abandoned, with a cost above `bound`, as soon as it has cost that much."""
@@ -223,7 +221,7 @@ def _eliminate(
             continue
 
         degree, cells = _neighbours(graph, links, node, group), float(sizes[node])
-        if graph[node, _FILL] > 0 and degree <= MOST_NEIGHBOURS:  # noqa: SIM102
+        if graph[node, _FILL] > 0 and degree <= thresholds.MOST_NEIGHBOURS:  # noqa: SIM102
             if not _join_all(graph, links, edges, group[:degree], scratch, stale, tally):
                 return -1.0
         for place in range(degree):

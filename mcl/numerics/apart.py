@@ -6,11 +6,11 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from mcl.errors import LimitError
+from mcl.numerics import thresholds
 from mcl.numerics.threads import watched
 
 Outcome = TypeVar("Outcome")
 
-LONG = 3e10  # machine operations, of which flint and LAPACK do about this many in a second
 _SERVE = """import pickle, sys
 sys.path[:] = pickle.load(sys.stdin.buffer)
 function, arguments = pickle.load(sys.stdin.buffer)
@@ -19,7 +19,7 @@ pickle.dump(function(*arguments), sys.stdout.buffer)"""
 
 def apart(operations: float, function: Callable[..., Outcome], *arguments: Any) -> Outcome:
     """Call a module-level function; if that is long, in a process of its own, which can be killed."""
-    if operations < LONG:
+    if operations < thresholds.WORTH_A_PROCESS:
         return function(*arguments)
     from subprocess import PIPE, Popen
 

@@ -9,6 +9,8 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Literal, TypeAlias, TypeGuard
 
+from mcl.numerics import thresholds
+
 Operation: TypeAlias = Literal["add", "subtract", "multiply", "divide", "power", "sqrt", "exp", "ln"]
 Number: TypeAlias = int | Fraction | Decimal
 Recipe: TypeAlias = tuple[Operation, tuple[Number, ...]]
@@ -66,7 +68,7 @@ def digits_of(number: Number) -> Decimal:
     if isinstance(number, Decimal):
         return number
     top, bottom = number.numerator, number.denominator
-    if max(top.bit_length(), bottom.bit_length()) < 2000:
+    if max(top.bit_length(), bottom.bit_length()) < thresholds.LONG_INTEGER_BITS:
         return WORKING.divide(top, bottom)
     # Converting a long integer takes quadratic time, and only its first bits matter.
     up, down = (max(part.bit_length() - 256, 0) for part in (top, bottom))

@@ -4,15 +4,10 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any, Generic, ParamSpec, TypeVar
 
+from mcl.numerics import thresholds
+
 Arguments = ParamSpec("Arguments")
 Outcome = TypeVar("Outcome")
-
-# Interpreting this many inner-loop steps takes about as long as importing numba.
-WORTH_COMPILING = 600_000
-# And this many, as long as loading one more kernel from its cache.
-WORTH_LOADING = 5_000
-# This many compiled steps may keep Ctrl-C waiting for too long.
-WORTH_WATCHING = 30_000_000
 
 
 class Kernel(Generic[Arguments, Outcome]):
@@ -36,7 +31,7 @@ class Kernel(Generic[Arguments, Outcome]):
         """The form to run for about `steps` inner-loop steps. Many small calls add up to a large one."""
         self._interpreted_steps += steps
         Kernel._steps_of_all += steps
-        if Kernel._steps_of_all < WORTH_COMPILING or self._interpreted_steps < WORTH_LOADING:
+        if Kernel._steps_of_all < thresholds.WORTH_COMPILING or self._interpreted_steps < thresholds.WORTH_LOADING:
             return self.function
         if self.compiled is None:
             _compile(self.function.__globals__)
@@ -46,7 +41,7 @@ class Kernel(Generic[Arguments, Outcome]):
     def unsliced(self, steps: float) -> Callable[Arguments, Outcome]:
         """As `sized`, for calls that may be long. They must write only to arrays that an interrupt would discard."""
         run = self.sized(steps)
-        if steps < WORTH_WATCHING:
+        if steps < thresholds.WORTH_WATCHING:
             return run
         from mcl.numerics.threads import watched
 

@@ -3,11 +3,13 @@
 import math
 import random
 from fractions import Fraction as F
+from functools import cache
 
 import numpy as np
 
 from mcl.chains.chain import Chain, Jump, Start
 from mcl.chains.rows import Rows
+from mcl.numerics.answer import Answer
 from mcl.numerics.wide import Wide
 
 KINDS = ["plain", "reducible", "periodic", "stiff", "beyond", "certain", "damped", "damped stiff"]
@@ -18,16 +20,23 @@ def numbers(values, exact):
     return array if exact else Wide.of(array).narrowed()
 
 
+class Matrix(list):
+    """Hashed by identity, so that what is worked out about it can be cached."""
+
+    __hash__ = object.__hash__
+    __eq__ = object.__eq__
+
+
 class Case:
     """`matrix` is the whole transition matrix, jumps included."""
 
     def __init__(self, links, chance=None, target=None):
         self.size, self.links, self.chance, self.target = len(links), links, chance, target
-        self.matrix = links
+        self.matrix = Matrix(links)
         if chance:
-            self.matrix = [
+            self.matrix = Matrix(
                 [p + c * t for p, t in zip(row, target, strict=True)] for row, c in zip(links, chance, strict=True)
-            ]
+            )
 
     def chain(self, exact=False):
         edges = [(i, j, p) for i, row in enumerate(self.links) for j, p in enumerate(row) if p]
@@ -37,6 +46,7 @@ class Case:
         return Chain(rows, range(self.size), jump=jump, rebuild_exactly=lambda: self.chain(exact=True))
 
 
+@cache
 def random_case(kind, seed, size=None):
     rng = random.Random(f"{kind} {seed}")
     size = size or rng.randint(1, 8)
@@ -70,6 +80,38 @@ def random_case(kind, seed, size=None):
     chance = [rng.choice([0, 1, weight() / 10, weight() / 10]) for _ in links]
     links = [[p * (1 - c) for p in row] for row, c in zip(links, chance, strict=True)]
     return Case(links, chance, distribution(list(range(size)), size))
+
+
+SHAPES = ["lattice", "tree", "hub", "stiff lattice", "far apart", "ageing", "sticky"]
+
+
+@cache
+def shaped_case(shape, seed):
+    """About two dozen states, with the structure that orderings and pieces look for."""
+    rng, size = random.Random(f"{shape} {seed}"), 24
+    if shape.endswith("lattice"):
+        edges = [(i, j) for i in range(size) for j in (i + 1, i + 4) if j < size and (j - i == 4 or j % 4)]
+    elif shape == "hub":
+        edges = [(0, j) for j in range(1, size)] + [(j, j + 1) for j in range(1, size - 1) if j % 6]
+    elif shape == "far apart":  # two rings, of which one leaks into the other
+        edges = [(i, i // 12 * 12 + (i + step) % 12) for i in range(size) for step in (1, 5)]
+    else:
+        edges = [(rng.randrange(j), j) for j in range(1, size)]
+    links = [[F(0)] * size for _ in range(size)]
+    for i, j in edges:
+        links[i][j], links[j][i] = (F(rng.randint(1, 9)) for _ in range(2))
+        links[i][j] /= 10**40 if shape == "stiff lattice" else 1
+    if shape == "far apart":
+        links[3][17] = F(1)
+    if shape == "ageing":  # a start that nothing leads into, and rows that are all alike
+        links = [[F(9 * (j == i + 1) + (j == size - 1)) for j in range(size)] for i in range(size)]
+    if shape == "sticky":  # Each state is a component of its own, and some are almost never left.
+        links = [
+            [F(10 ** (100 * (i % 5 == 0)) * (j == i) + (j in (i + 1, i + 11))) for j in range(size)]
+            for i in range(size)
+        ]
+    order = rng.sample(range(size), size) if seed % 2 else range(size)
+    return Case([[links[i][j] / sum(links[i]) for j in order] for i in order])
 
 
 def starts(case, rng, exact):
@@ -110,6 +152,7 @@ def leading_to(matrix, goal, through):
     return sorted(found)
 
 
+@cache
 def closed_sets(matrix):
     states = range(len(matrix))
     sources = [{j, *leading_to(matrix, [j], states)} for j in states]
@@ -117,6 +160,7 @@ def closed_sets(matrix):
     return sorted({tuple(sorted(onward[i])) for i in states if onward[i] <= sources[i]})
 
 
+@cache
 def passage_moments(matrix, target, avoided):
     """For each first state: P(hit), E[T; hit] and E[T²; hit]."""
     states = range(len(matrix))
@@ -132,18 +176,21 @@ def passage_moments(matrix, target, avoided):
     )
 
 
+@cache
 def stationary(matrix):
     """By Kac's formula."""
     recurrent = {i for members in closed_sets(matrix) for i in members}
-    return [1 / passage_moments(matrix, [i], [])[1][i] if i in recurrent else F(0) for i in range(len(matrix))]
+    return [1 / passage_moments(matrix, (i,), ())[1][i] if i in recurrent else F(0) for i in range(len(matrix))]
 
 
+@cache
 def limit_matrix(matrix):
     shares, states = stationary(matrix), range(len(matrix))
-    hits = [passage_moments(matrix, [j], [])[0] for j in states]
+    hits = [passage_moments(matrix, (j,), ())[0] for j in states]
     return [[hits[j][i] * shares[j] for j in states] for i in states]
 
 
+@cache
 def visit_matrix(matrix, until, discount):
     states = range(len(matrix))
     scaled = [[p * discount for p in row] for row in matrix]
@@ -152,7 +199,7 @@ def visit_matrix(matrix, until, discount):
     columns = []
     for j in states:
         if j in trapped:
-            columns.append([math.inf if h else F(0) for h in passage_moments(matrix, [j], until)[0]])
+            columns.append([math.inf if h else F(0) for h in passage_moments(matrix, (j,), until)[0]])
         else:
             later = solve(scaled, [i for i in free if i not in trapped], [i == j for i in states])
             columns.append([F(i == j) + dot(scaled[i], later) for i in states])
@@ -166,7 +213,9 @@ def mix(weights, values):
 
 
 def assert_same(found, expected, exact=False, tolerance=1e-11):
-    """Entry by entry, relative to its size; zeros, infinities and nans exactly."""
+    """Entry by entry, relative to its size or within an answer's bound; zeros, infinities and nans exactly."""
+    if isinstance(found, Answer):
+        found, tolerance = found.numbers, max(tolerance, found.bound or 0)
     expected = np.array(expected, dtype=object)
     assert found.shape == expected.shape
     if exact:

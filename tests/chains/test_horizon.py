@@ -4,34 +4,29 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from mcl.chains import horizon, step
+from mcl.chains import horizon
 from mcl.chains.chain import Chain, Start
 from mcl.chains.rows import Rows
-from mcl.chains.stepping import vectors
 from mcl.errors import LimitError
-from mcl.numerics import kernel
+from mcl.numerics import thresholds
 from mcl.numerics.context import Context, using
-from mcl.numerics.wide import Wide, as_floats
+from mcl.numerics.wide import Wide
 from tests.chains.step_reference import (
-    KINDS,
     assert_close,
     chains_of,
-    distributions,
     fractions,
     random_chain,
-    random_start,
     rounded,
 )
 
 HALF, QUARTER = Fraction(1, 2), Fraction(1, 4)
 WEATHER = [[0, HALF, HALF], [QUARTER, HALF, QUARTER], [QUARTER, QUARTER, HALF]]
 BELOW_ONE = np.nextafter(1, 0)
-STEPS = [range(8), range(7, 0, -3), [5, 0, 2, 5], [1], [0], range(2, 8, 2)]
 
 
 @pytest.fixture(params=["stepping", "squaring"])
 def either_way(request, monkeypatch):
-    monkeypatch.setattr(step._Job, "_squares", lambda *_: request.param == "squaring")
+    monkeypatch.setattr(thresholds, "SQUARING_PRICE", 0 if request.param == "squaring" else math.inf)
 
 
 def at(state):
@@ -42,60 +37,6 @@ def line(size, up=0.5):
     states = np.arange(size)
     targets = np.concatenate([np.minimum(states + 1, size - 1), np.maximum(states - 1, 0)])
     return Chain(Rows.from_edges(size, np.tile(states, 2), targets, np.repeat([up, 1 - up], size)))
-
-
-def check(computed, exact, truth, scale=None):
-    assert exact.numbers.shape == truth.shape
-    assert (exact.numbers == truth).all()
-    assert_close(computed.numbers, truth, scale)
-
-
-@pytest.mark.usefixtures("either_way")
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("seed", range(6))
-def test_every_query_agrees_with_fractions(kind, seed):
-    rng = np.random.default_rng([seed, KINDS.index(kind)])
-    chain, exact, matrix = random_chain(kind, rng)
-    size, steps = len(chain), STEPS[seed]
-    start, exact_start, rows = random_start(size, rng)
-    avoiding = rng.random(size) < 0.3 if rng.random() < 0.6 else None
-    for target in (rng.random(size) < 0.5, None):
-        sets = np.eye(size, dtype=bool) if target is None else target[None]
-        truth = (distributions(matrix, rows, 7, avoiding) @ sets.T.astype(object))[:, steps]
-        computed = horizon.at_steps(chain, start, target, steps, avoiding)
-        check(computed, horizon.at_steps(exact, exact_start, target, steps, avoiding), truth)
-        assert ((as_floats(computed.numbers) >= 1) == (truth == 1)).all()
-        stops = sets if avoiding is None else sets | avoiding
-        first = [distributions(matrix, rows, 7, s) @ b.astype(object) for s, b in zip(stops, sets, strict=True)]
-        first = np.stack(first, axis=2)
-        first[:, 0] = 0
-        for within in (False, True):
-            truth = (first.cumsum(axis=1) if within else first)[:, steps]
-            computed = horizon.first_passage(chain, start, target, steps, avoiding, within)
-            check(computed, horizon.first_passage(exact, exact_start, target, steps, avoiding, within), truth)
-            assert ((as_floats(computed.numbers) >= 1) == (truth == 1)).all()
-
-    reward = fractions(rng.integers(-3, 9, size).tolist()) * Fraction(10) ** int(rng.choice([0, 300, -500]))
-    mass = distributions(matrix, rows, 7)
-    check(
-        horizon.reward_at(chain, start, rounded(reward), steps),
-        horizon.reward_at(exact, exact_start, reward, steps),
-        (mass @ reward[:, None])[:, steps],
-        (mass @ abs(reward)[:, None])[:, steps],
-    )
-    for discount in (1, Fraction(9, 10)):
-        visits = sum(mass[:, n] * discount**n for n in steps)
-        check(
-            horizon.reward_during(chain, start, None, steps, discount),
-            horizon.reward_during(exact, exact_start, None, steps, discount),
-            visits,
-        )
-        check(
-            horizon.reward_during(chain, start, rounded(reward), steps, discount),
-            horizon.reward_during(exact, exact_start, reward, steps, discount),
-            visits @ reward[:, None],
-            visits @ abs(reward)[:, None],
-        )
 
 
 @pytest.mark.usefixtures("either_way")
@@ -149,7 +90,7 @@ def test_an_absurdly_small_share_is_given_as_an_upper_bound(steps):
 
 @pytest.mark.parametrize("steps", [700, 2400])
 def test_a_long_walk_is_binomial_to_its_far_tails_on_any_number_of_threads(steps, monkeypatch):
-    monkeypatch.setattr(vectors, "WORTH_THREADS", 4000)
+    monkeypatch.setattr(thresholds, "STEP_THREADS", 4000)
     chain, found = line(6001, 0.25), []
     for threads in (1, 3):
         with using(Context(threads=threads)):
@@ -207,7 +148,7 @@ def test_gains_and_losses_that_cancel_leave_no_noise():
 def test_interpreted_and_compiled_give_the_same_bits(kind, monkeypatch):
     chain, found = line(40, 0.3) if kind == "line" else random_chain(kind, np.random.default_rng(2))[0], []
     for threshold in (math.inf, 0):
-        monkeypatch.setattr(kernel, "WORTH_COMPILING", threshold)
+        monkeypatch.setattr(thresholds, "WORTH_COMPILING", threshold)
         found.append(Wide.of(horizon.at_steps(chain, at(1), None, range(20), None).numbers))
     assert np.array_equal(found[0].mantissa, found[1].mantissa)
     assert np.array_equal(found[0].exponent, found[1].exponent)

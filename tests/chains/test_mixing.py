@@ -47,3 +47,12 @@ def test_refusals():
         mixing_time(Chain([[1]]), Fraction(0))
     with using(Context(Limits(cells=100))), pytest.raises(LimitError, match="mixing time"):
         mixing_time(Chain(np.full((10, 10), 0.1)), Fraction(1, 4))
+
+
+def test_rounding_does_not_pass_for_a_distance():
+    """A register of six random bits has forgotten its start after six steps, exactly."""
+    states = np.arange(64)
+    chain = Chain(0.3 * np.eye(64)[2 * states % 64] + 0.7 * np.eye(64)[(2 * states + 1) % 64])
+    assert mixing_time(chain, Fraction(1, 10**6)) == 6
+    with pytest.raises(MclError, match="within rounding"):
+        mixing_time(chain, Fraction(1, 10**20))

@@ -6,15 +6,13 @@ import pytest
 from mcl.chains import simulate
 from mcl.chains.chain import Chain, Start
 from mcl.errors import MclError
+from mcl.numerics import thresholds
 from mcl.numerics.blocks import stream
 from mcl.numerics.context import Context, using
 from tests.chains.step_reference import KINDS, chains_of, fractions, random_chain
+from tests.oracles.other_queries import inverse_cdf
 
 START = Start(np.array([0, 2]), np.array([0.25, 0.75]))
-
-
-def inverse_cdf(row, u):
-    return next((state for state, edge in enumerate(np.cumsum(row)) if u < edge), np.flatnonzero(row > 0)[-1])
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -52,7 +50,7 @@ def test_intervals_are_closed_on_the_left():
 @pytest.mark.parametrize("runs", [1, 30])
 def test_guessed_stretches_give_the_plain_path_on_any_number_of_threads(kind, runs):
     chain, steps = random_chain(kind, np.random.default_rng(1))[0], 2_400_000 // runs
-    uniforms = np.concatenate([stream(7, block).random(simulate.BLOCK) for block in range(40)])
+    uniforms = np.concatenate([stream(7, block).random(simulate.LANES * thresholds.STRETCH) for block in range(40)])
     truth = [simulate.path_from(chain, START, part) for part in uniforms[: runs * (steps + 1)].reshape(runs, -1)]
     for threads in (1, 3):
         with using(Context(threads=threads)):

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import scipy.sparse as sparse
 
-from mcl.chains import spectrum as module
 from mcl.chains.chain import Chain, Jump
 from mcl.chains.spectrum import spectrum
 from mcl.errors import MclError
+from mcl.numerics import thresholds
 from tests.chains.step_reference import chains_of, random_chain
 
 HALF = Fraction(1, 2)
@@ -31,7 +31,7 @@ def leading(values, count=None):
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("small", [0, 24])
 def test_power_sums_are_traces_and_the_vectors_rebuild_the_matrix(kind, seed, small, monkeypatch):
-    monkeypatch.setattr(module, "_SMALL", small)
+    monkeypatch.setattr(thresholds, "SMALL_SPECTRUM", small)
     chain, exact, matrix = random_chain(kind, np.random.default_rng(seed))
     found, truth, matrix = spectrum(chain, None), spectrum(exact, None), matrix.astype(float)
     for power in range(1, len(matrix) + 1):

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from mcl.chains.states import States
-from mcl.display import csv_rows, json_text
 from mcl.display.export import save_result
 from mcl.errors import MclError
+from mcl.numerics import thresholds
 from mcl.results import Axis, Result
 
 AWKWARD = ["=1+1", 'a,"b"\rc', "<script>|*$x$"]
@@ -33,8 +33,7 @@ def cube(shape):
 
 @pytest.mark.parametrize("shape", [(23,), (9, 2), (2, 9), (3, 4, 5), (2, 2, 1)])
 def test_pieces_join_up_at_any_chunk_size(shape, tmp_path, monkeypatch):
-    monkeypatch.setattr(json_text, "CHUNK", 5)
-    monkeypatch.setattr(csv_rows, "CHUNK", 5)
+    monkeypatch.setattr(thresholds, "WRITE_CHUNK", 5)
     result = cube(shape)
     assert json.loads(saved(result, tmp_path / "a.json"))["value"] == result.to_dict()
     rows = rows_of(result, tmp_path / "a.csv")[1:]

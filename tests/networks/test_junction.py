@@ -10,12 +10,12 @@ import pytest
 from mcl.errors import MclError
 from mcl.networks import inference
 from mcl.networks.explain import explain
-from mcl.networks.junction import plan, run
+from mcl.networks.junction import plan
 from mcl.networks.junction.layout import WORK
 from mcl.networks.network import Finding, Network, Node
 from mcl.networks.ordering import RULES, _Passes, find_order
 from mcl.networks.problem import reduced
-from mcl.numerics import kernel
+from mcl.numerics import thresholds
 from mcl.numerics.context import Context, using
 from mcl.numerics.limits import Limits
 from mcl.numerics.wide import Wide
@@ -95,7 +95,7 @@ def test_large_cliques_against_the_full_table_with_the_same_bits_on_any_thread_c
     roots, size = 7, 8
     network = with_random_tables(pairs(roots), size)
     evidence = [seen(node, node % size, size) for node in range(roots, len(network))]
-    assert whole_plan(network, evidence).steps[:, WORK].max() >= run.GRAIN
+    assert whole_plan(network, evidence).steps[:, WORK].max() >= thresholds.GRAIN
     full = np.ones([size] * roots)
     for node, parents in enumerate(network.parents):
         table = network.nodes[node].table[..., node % size].T if parents else network.nodes[node].table
@@ -118,7 +118,7 @@ def test_interpreted_and_compiled_give_the_same_bits(monkeypatch):
     extreme = [Finding(node, np.array([1e-300, 1, 1e300]), "") for node in (3, 3, 17)]
     answers = []
     for threshold in (math.inf, 0):
-        monkeypatch.setattr(kernel, "WORTH_COMPILING", threshold)
+        monkeypatch.setattr(thresholds, "WORTH_COMPILING", threshold)
         network = with_random_tables(grid(5), size=3)
         for evidence in ([seen(24, 1, 3)], extreme):
             answer = Wide.of(inference.posteriors(network, evidence))
@@ -127,7 +127,7 @@ def test_interpreted_and_compiled_give_the_same_bits(monkeypatch):
 
 
 def test_plans_are_reused_and_bounded_and_change_no_answer(monkeypatch):
-    monkeypatch.setattr(plan, "REMEMBERED_NODES", 0)
+    monkeypatch.setattr(thresholds, "REMEMBERED_NODES", 0)
     network = with_random_tables(grid(4))
     assert whole_plan(network, [seen(9, 0)]) is whole_plan(network, [seen(9, 1)])
     for node in range(16):

@@ -5,21 +5,21 @@ import time
 import pytest
 
 import mcl
-from mcl.numerics import apart as module
-from mcl.numerics.apart import LONG, apart
+from mcl.numerics import thresholds
+from mcl.numerics.apart import apart
 from mcl.numerics.context import Context, using
 
 
 def test_only_long_work_leaves_the_process():
-    assert apart(LONG / 2, os.getpid) == os.getpid()
-    assert apart(LONG, os.getpid) != os.getpid()
+    assert apart(thresholds.WORTH_A_PROCESS / 2, os.getpid) == os.getpid()
+    assert apart(thresholds.WORTH_A_PROCESS, os.getpid) != os.getpid()
 
 
 def test_a_failure_is_an_error_and_the_limit_on_time_holds():
     with pytest.raises(mcl.LimitError, match="ValueError"):
-        apart(LONG, math.sqrt, -1)
+        apart(thresholds.WORTH_A_PROCESS, math.sqrt, -1)
     with using(Context(deadline=0)), pytest.raises(mcl.LimitError, match="seconds"):
-        apart(LONG, time.sleep, 3600)
+        apart(thresholds.WORTH_A_PROCESS, time.sleep, 3600)
 
 
 def test_answers_are_the_same_apart(monkeypatch):
@@ -27,5 +27,5 @@ def test_answers_are_the_same_apart(monkeypatch):
     x -> y: (1 + (x * y + x) mod 3) / 100 for y in 0..29, (x + 1) mod 30: rest }
     time 0 -> 1 exact; spectrum exact; (formula 0 -> 1)(9)"""
     here = [(result.to_dict(), result.exact) for result in mcl.run(script)]
-    monkeypatch.setattr(module, "LONG", 0)
+    monkeypatch.setattr(thresholds, "WORTH_A_PROCESS", 0)
     assert [(result.to_dict(), result.exact) for result in mcl.run(script)] == here

@@ -16,6 +16,7 @@ from mcl.chains.longrun import stationary
 from mcl.chains.stepping.dense import dense_matrix
 from mcl.chains.transpose import transposed_rows
 from mcl.errors import LimitError, MclError
+from mcl.numerics import thresholds
 from mcl.numerics.apart import apart
 from mcl.numerics.arrays import Array, Floats
 from mcl.numerics.context import limits, progress
@@ -27,8 +28,6 @@ _SAME = 1e-10  # moduli that count as tied when the leading eigenvalues are cut 
 _SURE = 1e-11  # an error that is not worth a second search
 _RESTARTS = 1000
 _POWER = 31
-_FEW = 500  # states, up to which all eigenvalues are cheaper than some
-_DENSE = 3000  # states, up to which all eigenvalues are the second try
 
 
 class Found(NamedTuple):
@@ -70,9 +69,9 @@ def _levelled(block: Chain) -> Chain | None:
 
 
 def _search(block: Chain, top: int | None, symmetric: bool) -> Found | None:
-    if top is not None and len(block) > max(_FEW, 10 * top):
+    if top is not None and len(block) > max(thresholds.FEW_EIGENVALUES, 10 * top):
         found = _leading(block, top, symmetric)
-        if found or len(block) > _DENSE:
+        if found or len(block) > thresholds.DENSE_EIGENVALUES:
             return found
     what, instead = f"the whole spectrum of a class of {len(block):,} states", "ask for the largest with top=N"
     limits().check("cells", (3 if symmetric else 10) * len(block) ** 2, what, instead)

@@ -10,13 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mcl.chains.chain import Chain, Start
+from mcl.numerics import thresholds
 from mcl.numerics.arrays import Bools, Floats, Ints
 from mcl.numerics.kernel import kernel, unsigned
 from mcl.numerics.wide import as_floats
 
 ENDED = -1
-_CELLS = 2**15  # a small chain gets up to this many, to make the search and its unpredictable branch rare
-_CACHED = 100_000  # transitions whose tables fit the processor's nearer caches
 
 
 class Table(NamedTuple):
@@ -64,7 +63,9 @@ class Mover:
 def _table(chain: Chain) -> Table:
     indptr, indices, data = chain.rows
     degrees = np.diff(indptr)
-    widths = np.exp2(np.ceil(np.log2(np.maximum(degrees, 1) * np.clip(_CELLS // (len(indices) + 1), 1, 64))))
+    widths = np.exp2(
+        np.ceil(np.log2(np.maximum(degrees, 1) * np.clip(thresholds.GUIDE_CELLS // (len(indices) + 1), 1, 64)))
+    )
     widths = np.where(degrees > 1, widths, 1).astype(np.int64) + 1
     chance = landing = np.empty(0)
     if chain.jump is not None:
@@ -142,15 +143,7 @@ def _advance(
 ) -> bool:
     steps, paths, stopping = len(trail) // len(states), range(len(states)), len(stop) > 0
     across, along = (steps, 1) if by_path else (1, len(states))
-    fetching, fetched = len(indices) > _CACHED and len(states) > 1 and not len(chance), 0.0
     for first in range(0, steps * along, along):
-        # A search's unpredictable branches would make the paths wait for memory in turn. This loop has none, so it
-        # brings in what all of them need at once.
-        for path in range(len(states) if fetching else 0):
-            state, u = max(states[path], 0), max(uniforms[unsigned(first + path * across)], 0.0)
-            found = guide[unsigned(cells[state] + int(u * (cells[state + 1] - cells[state] - 1)))]
-            entry = unsigned(indptr[state] + max(~found, 0))
-            fetched += cumulative[entry] + indices[entry]
         for path in paths:
             place, state = unsigned(first + path * across), states[path]
             if state == ENDED:
@@ -173,4 +166,4 @@ def _advance(
                 return True
             trail[place] = found
             states[path] = ENDED if stopping and stop[found] else found
-    return bool(fetched < 0)  # never, but the loads must count for something or the compiler drops them
+    return False

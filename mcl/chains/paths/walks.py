@@ -9,6 +9,7 @@ import numpy as np
 from mcl.chains.chain import Chain, Start
 from mcl.chains.paths.draws import ENDED, Mover, Table, first_states, table_of
 from mcl.errors import LimitError
+from mcl.numerics import thresholds
 from mcl.numerics.answer import Sampling
 from mcl.numerics.arrays import Bools, Floats, Ints
 from mcl.numerics.blocks import stream
@@ -17,8 +18,6 @@ from mcl.numerics.estimates import Tally, draw_until
 from mcl.numerics.stopwatch import STOPWATCH
 
 FOREVER = 2**62
-_LEG = 2**16  # states in one leg
-_BLOCK_STEPS = 4_000_000  # that a block should take on average
 _BLOCKS_IN_LIMIT = 100_000  # one block may take this share of the limit on operations
 _STEP_COST = 20
 _PILOTS, _SCOUTS = 16, 256
@@ -64,7 +63,7 @@ class Walk(NamedTuple):
         yield Leg(ids, 0, states[None].copy())
         step = spent = 0
         while len(ids) and step < self.horizon:
-            length = min(self.horizon - step, 2 + step // 2, max(1, _LEG // len(ids)))
+            length = min(self.horizon - step, 2 + step // 2, max(1, thresholds.LEG // len(ids)))
             if (spent := spent + length * len(ids)) > self.budget:
                 raise self.refusal()
             trail = np.empty((length, len(ids)), dtype=np.int32)
@@ -73,7 +72,9 @@ class Walk(NamedTuple):
             yield Leg(ids, step + 1, trail)
             going = states != ENDED
             ids, states, step = ids[going], states[going], step + length
-            if spent > 2 * _BLOCK_STEPS:  # A block of the usual length is reported, with its share, when it is done.
+            if (
+                spent > 2 * thresholds.BLOCK_STEPS
+            ):  # A block of the usual length is reported, with its share, when it is done.
                 progress("sampling")
 
 
@@ -104,7 +105,7 @@ class Trial:
 
     def draw(self, measure: Measure, width: float, worst_error: Callable[[Tally], float]) -> Tally:
         """`width` is how many numbers the measure holds for each path."""
-        block = 2 * int(np.clip(min(_BLOCK_STEPS / self.typical, 2**20 / width) / 2, 1, 4096))
+        block = 2 * int(np.clip(min(thresholds.BLOCK_STEPS / self.typical, 2**20 / width) / 2, 1, 4096))
         payload = self.walk, self.start, measure, self.sampling.method == "antithetic"
         large = self.sampling.n is None or self.sampling.n > 1e6 / self.typical
         cost = _STEP_COST * (self.typical + width)

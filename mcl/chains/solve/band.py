@@ -10,11 +10,10 @@ import numpy as np
 
 from mcl.chains.rows import Rows
 from mcl.chains.solve.fronts import HIGH, LOW
+from mcl.numerics import thresholds
 from mcl.numerics.arrays import Bools, Floats, Ints
 from mcl.numerics.context import limits
 from mcl.numerics.kernel import inlined, kernel, unsigned
-
-WIDEST = 8  # states that a step may pass, either way
 
 
 class Band(NamedTuple):
@@ -33,7 +32,7 @@ def band_factor(rows: Rows, leak: Floats, inside: Bools) -> Band | None:
     """None if some step is too long, or some number leaves the range in which products are safe."""
     steps = rows.size + len(rows.indices)
     reach = _reach(rows, inside)
-    if reach > WIDEST or rows.size * (2 * reach + 1) > limits().fill:
+    if reach > thresholds.WIDEST_BAND or rows.size * (2 * reach + 1) > limits().fill:
         return None
     values, exits = np.zeros(rows.size * (2 * reach + 1)), np.empty(rows.size)
     eliminate = _eliminate.unsliced(steps + rows.size * reach**2)
@@ -43,7 +42,7 @@ def band_factor(rows: Rows, leak: Floats, inside: Bools) -> Band | None:
 
 
 def is_narrow(rows: Rows, inside: Bools) -> bool:
-    return _reach(rows, inside) <= WIDEST
+    return _reach(rows, inside) <= thresholds.WIDEST_BAND
 
 
 def _reach(rows: Rows, inside: Bools) -> int:
@@ -57,14 +56,14 @@ def _is_safe(value: float) -> bool:
 
 @kernel
 def _longest_step(indptr: Ints, indices: Ints, inside: Bools) -> int:
-    """Stops once that is past WIDEST."""
+    """Stops once that is past the widest band."""
     reach = 0
     for state in range(len(inside)):
         if inside[state]:
             for entry in range(unsigned(indptr[state]), unsigned(indptr[state + 1])):
                 if abs(int(indices[entry]) - state) > reach and inside[indices[entry]]:
                     reach = abs(int(indices[entry]) - state)
-            if reach > WIDEST:
+            if reach > thresholds.WIDEST_BAND:
                 break
     return reach
 

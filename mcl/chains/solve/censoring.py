@@ -12,17 +12,16 @@ from mcl.chains.chain import Chain
 from mcl.chains.solve.arithmetic import choose, indicator, narrowed, plus, rearranged, times, zeros_like
 from mcl.chains.solve.dense import inverse, product
 from mcl.chains.structure import closed_classes
+from mcl.numerics import thresholds
 from mcl.numerics.arrays import Bools, Ints
 from mcl.numerics.context import limits, progress
 from mcl.numerics.wide import Numbers
-
-MATRICES_HELD = 14
 
 
 def is_affordable(chain: Chain) -> bool:
     size = len(chain)
     operations = 8 * size**3 * (10 * size if chain.is_exact else 1)
-    return MATRICES_HELD * size**2 <= limits().cells and operations <= limits().operations
+    return thresholds.MATRICES_HELD * size**2 <= limits().cells and operations <= limits().operations
 
 
 class _Half(NamedTuple):

@@ -7,13 +7,10 @@ Degrees are the upper bounds of Amestoy, Davis and Duff (1996).
 import numpy as np
 
 from mcl.chains.solve.ordering import Graph, Order
+from mcl.numerics import thresholds
 from mcl.numerics.arrays import Bools, Ints
 from mcl.numerics.context import progress
 from mcl.numerics.kernel import allocating_kernel, inlined, kernel
-
-EFFORT = 40  # steps for each edge, after which the vertices that remain become one front
-LEAST_EFFORT = 200_000_000
-SLICE = 10_000_000
 
 # Each vertex has one record. Its list holds vertices and elements; once it is an element, its clique.
 START, LENGTH, DEGREE, NEXT, PREVIOUS, PARENT, SEEN, OUTSIDE, KIND = range(9)
@@ -30,7 +27,9 @@ def by_degree(graph: Graph, left_out: Bools, budget: float) -> Order | None:
     pivots, counters = np.empty(size, dtype=np.int64), np.array([0, len(lists), 0, 0])
     eliminate = _eliminate.sized(50 * len(lists))
     finished = False
-    while not finished and counters[STEPS] < LEAST_EFFORT + EFFORT * len(graph.indices):
+    while not finished and counters[STEPS] < thresholds.DEGREE_LEAST_EFFORT + thresholds.DEGREE_EFFORT * len(
+        graph.indices
+    ):
         progress("ordering the states")
         if counters[USED] + size > len(lists):
             lists = np.append(lists, np.empty(len(lists) + size, dtype=np.int32))
@@ -71,7 +70,7 @@ def _eliminate(records: Ints, lists: Ints, heads: Ints, pivots: Ints, counters: 
         for vertex in range(len(records)):
             if records[vertex, KIND] == VERTEX:
                 _enlist(records, heads, vertex)
-    pause = counters[STEPS] + SLICE
+    pause = counters[STEPS] + thresholds.DEGREE_SLICE
     while counters[STEPS] < pause and counters[USED] + len(pivots) <= len(lists):
         remaining = len(pivots) - counters[DONE]
         while remaining and heads[counters[LEAST]] < 0:

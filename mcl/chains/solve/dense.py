@@ -5,10 +5,9 @@ import numpy as np
 from mcl.chains.solve import fronts
 from mcl.chains.solve.arithmetic import indicator, least_positive, narrowed, plus, rearranged
 from mcl.chains.solve.elimination import pair
+from mcl.numerics import thresholds
 from mcl.numerics.context import progress
 from mcl.numerics.wide import Numbers, Wide, is_exact
-
-SLICE = 200_000_000  # multiplications
 
 
 def product(first: Numbers, second: Numbers) -> Numbers:
@@ -26,7 +25,10 @@ def product(first: Numbers, second: Numbers) -> Numbers:
     front = Wide(np.zeros((inner + rows, inner + columns)))
     front[:inner, inner:], front[inner:, :inner] = second, first
     values, powers = pair(front, True)
-    update, batch = fronts.update_rows.sized(5 * rows * inner * columns), 1 + SLICE // (inner * columns)
+    update, batch = (
+        fronts.update_rows.sized(5 * rows * inner * columns),
+        1 + thresholds.DENSE_SLICE // (inner * columns),
+    )
     with np.errstate(all="ignore"):
         for top in range(inner, inner + rows, batch):
             progress("multiplying matrices")
@@ -41,7 +43,7 @@ def inverse(staying: Numbers, leaving: Numbers) -> Numbers:
         from mcl.chains.solve import rational
 
         return rational.inverse(indicator(np.eye(size, dtype=bool), staying) - staying)
-    if size <= fronts.PANEL:
+    if size <= thresholds.PANEL:
         block, invert = narrowed(rearranged(np.hstack, [staying, leaving])), fronts.invert_panel.sized(size**3)
         with np.errstate(all="ignore"):
             if not isinstance(block, Wide) and invert(*(plain := pair(block.copy(), False)), size + 1, 0, size):

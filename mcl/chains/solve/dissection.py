@@ -8,15 +8,12 @@ edge. On a grid the landmarks are corners, and the cuts are the diagonals. A pie
 import numpy as np
 
 from mcl.chains.solve.ordering import Graph, Order
+from mcl.numerics import thresholds
 from mcl.numerics.arrays import Bools, Floats, Ints
 from mcl.numerics.context import progress
 from mcl.numerics.kernel import allocating_kernel, kernel
 
 LANDMARKS = 4
-LEAF = 12  # vertices in a piece that is not cut
-WORTH_MEASURING = 64  # vertices
-DEEPEST = 100  # cuts within cuts; lopsided cuts could otherwise take quadratic time
-SLICE = 8_000_000  # vertices handled between reports
 UNMEASURED = -1
 
 
@@ -27,7 +24,9 @@ def dissect(graph: Graph, left_out: Bools, budget: float) -> Order | None:
     levels = np.empty((size, LANDMARKS), dtype=np.int32)
     distance = np.zeros(len(left_out), dtype=np.int32)
     scratch = np.empty(size + 1, dtype=np.int32)
-    pieces = np.empty((size // LEAF + 1, 4), dtype=np.int64)  # first, last, depth, and the size of the parent's cut
+    pieces = np.empty(
+        (size // thresholds.DISSECTION_LEAF + 1, 4), dtype=np.int64
+    )  # first, last, depth, and the size of the parent's cut
     pieces[0] = 0, size, 0, UNMEASURED
     waiting, work = 1, np.zeros(1)
     cut = _cut_pieces.unsliced(100 * size + 5 * len(graph.indices))
@@ -53,7 +52,7 @@ def _cut_pieces(
 ) -> int:
     """Cut pieces off the stack for a while, adding a lower bound of their cost to `work`. Returns how many wait."""
     handled = 0
-    while waiting and handled < SLICE and work[0] <= budget:
+    while waiting and handled < thresholds.DISSECTION_SLICE and work[0] <= budget:
         waiting -= 1
         first, last, depth, previous = pieces[waiting, 0], pieces[waiting, 1], pieces[waiting, 2], pieces[waiting, 3]
         size = last - first
@@ -64,7 +63,7 @@ def _cut_pieces(
         if not stale:
             axis, level, below, width = _best_cut(levels, first, last, scratch)
             lopsided = 10 * min(below, size - below - width) < size
-            stale = size > WORTH_MEASURING and (lopsided or 2 * width > 3 * previous)
+            stale = size > thresholds.WORTH_MEASURING and (lopsided or 2 * width > 3 * previous)
         if stale:
             handled += 10 * size
             stacked = _split_apart(indptr, indices, vertices, opens, distance, scratch, pieces, waiting)
@@ -73,7 +72,7 @@ def _cut_pieces(
                 continue
             _measure(indptr, indices, vertices, levels, distance, scratch, first, last)
             axis, level, below, width = _best_cut(levels, first, last, scratch)
-        if below == 0 or depth > DEEPEST:
+        if below == 0 or depth > thresholds.DEEPEST_CUT:
             work[0] += float(size) ** 3 / 3
             continue
         work[0] += float(width) ** 3 / 3
@@ -83,7 +82,7 @@ def _cut_pieces(
         for side in range(2):
             begin, end = (first + below, last - width) if side else (first, first + below)
             opens[begin] = True
-            if end - begin > LEAF:
+            if end - begin > thresholds.DISSECTION_LEAF:
                 pieces[waiting, 0], pieces[waiting, 1] = begin, end
                 pieces[waiting, 2], pieces[waiting, 3] = depth + 1, width
                 waiting += 1
@@ -122,7 +121,7 @@ def _split_apart(
         if end - begin == last - first:
             return -1
         opens[begin] = True
-        if end - begin > LEAF:
+        if end - begin > thresholds.DISSECTION_LEAF:
             pieces[waiting, 0], pieces[waiting, 1] = begin, end
             pieces[waiting, 2], pieces[waiting, 3] = depth, UNMEASURED
             waiting += 1

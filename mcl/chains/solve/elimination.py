@@ -12,21 +12,14 @@ import numpy as np
 
 from mcl.chains.rows import Rows
 from mcl.chains.solve import fronts
-from mcl.chains.solve.fronts import PANEL, Matrix, Pair
+from mcl.chains.solve.fronts import Matrix, Pair
 from mcl.chains.solve.plan import Plan
+from mcl.numerics import thresholds
 from mcl.numerics.arrays import Floats, Ints
 from mcl.numerics.context import progress
 from mcl.numerics.kernel import allocating_kernel
 from mcl.numerics.threads import Mapper, team
 from mcl.numerics.wide import Numbers, Wide
-
-# All in multiplications.
-LARGE_FRONT = 300_000  # repays the calls from Python that BLAS needs
-LARGE_WIDE_FRONT = 30_000_000
-WORTH_THREADS = 30_000_000
-WORTH_HALVING = 8_000_000
-SLICE = 100_000_000
-SUBTREES = 16
 
 
 class _OutOfRange(Exception):
@@ -52,7 +45,7 @@ def _in_turn(work: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
 
 @contextmanager
 def _workers(operations: float) -> Iterator[Mapper]:
-    if operations < WORTH_THREADS:
+    if operations < thresholds.ELIMINATION_THREADS:
         yield _in_turn
         return
     from threadpoolctl import threadpool_limits
@@ -101,13 +94,13 @@ class _Elimination:
         self.factor, self.tree, self.work = factor, plan.tree, plan.work
         count = len(plan.tree.pivots)
         self.lanes, self.slots = np.zeros(count, dtype=np.int32), np.zeros(count, dtype=np.int64)
-        share = plan.operations / SUBTREES if plan.operations >= WORTH_THREADS else 0.0
+        share = plan.operations / thresholds.SUBTREES if plan.operations >= thresholds.ELIMINATION_THREADS else 0.0
         tree = plan.tree
         schedule = _schedule.unsliced(5 * count)
         room = schedule(tree.pivots, tree.bounds, tree.child, tree.sibling, plan.work, share, self.lanes, self.slots)
         self.stack = _blank(room, factor.wide)
         self.steps = 3 * plan.operations + factor.steps
-        self.large = np.diff(self.work) > (LARGE_WIDE_FRONT if factor.wide else LARGE_FRONT)
+        self.large = np.diff(self.work) > (thresholds.LARGE_WIDE_FRONT if factor.wide else thresholds.LARGE_FRONT)
         self.done: list[float] = []
         self.abandoned = False
 
@@ -138,14 +131,14 @@ class _Elimination:
                 if self.large[begin]:
                     size, pivots = int(tree.bounds[end] - tree.bounds[begin]), int(tree.pivots[begin])
                     fronts.assemble.sized(size * size)(*shared, begin, dense, places)
-                    halved = self.work[end] - self.work[begin] > WORTH_HALVING
+                    halved = self.work[end] - self.work[begin] > thresholds.WORTH_HALVING
                     (_in_panels if factor.wide else _on_blas)(dense, size, pivots, each if halved else _in_turn)
                     store = fronts.store.sized(size * size)
                     store(dense, size, pivots, factor.values, tree.offsets[begin], self.stack, self.slots[begin])
                 else:
                     _require(fronts.eliminate_run.sized(self.steps)(*shared, begin, end, dense, places, factor.values))
                 spent += self.work[end] - self.work[begin]
-                if spent >= SLICE:
+                if spent >= thresholds.ELIMINATION_SLICE:
                     self.done.append(spent)
                     spent = 0.0
                     progress("eliminating states", sum(self.done) / self.work[-1])
@@ -154,7 +147,8 @@ class _Elimination:
         """Each large front alone, and the small ones between them in batches."""
         for begin, end in runs:
             large = begin + np.flatnonzero(self.large[begin:end])
-            pauses = np.searchsorted(self.work, np.arange(self.work[begin], self.work[end], SLICE))
+            marks = np.arange(self.work[begin], self.work[end], thresholds.ELIMINATION_SLICE)
+            pauses = begin + np.searchsorted(self.work[begin:end], marks)  # The last mark may round to past the end.
             yield from pairwise(sorted({begin, end, *large.tolist(), *(large + 1).tolist(), *pauses.tolist()}))
 
 
@@ -166,9 +160,9 @@ def _in_panels(dense: Pair, size: int, pivots: int, each: Mapper) -> None:
         with np.errstate(all="ignore"):
             update(*dense, size + 1, *span)
 
-    for first in range(0, pivots, PANEL):
+    for first in range(0, pivots, thresholds.PANEL):
         progress("eliminating states")
-        last = min(first + PANEL, pivots)
+        last = min(first + thresholds.PANEL, pivots)
         invert(*dense, size + 1, first, last)
         each(update_part, [(first, last, *rows) for rows in pairwise((last, (last + size) // 2, size))])
 
@@ -176,7 +170,7 @@ def _in_panels(dense: Pair, size: int, pivots: int, each: Mapper) -> None:
 def _on_blas(dense: Pair, size: int, pivots: int, each: Mapper) -> None:
     """Eliminate a large front of doubles. Each part is brought up to date just before it is used, in one product."""
     front, none = dense[0][: size * (size + 1)].reshape(size, size + 1), dense[1]
-    admit, invert = fronts.admit.sized(2 * pivots * size), fronts.invert_panel.sized(pivots * PANEL**2)
+    admit, invert = fronts.admit.sized(2 * pivots * size), fronts.invert_panel.sized(pivots * thresholds.PANEL**2)
 
     def catch_up(part: tuple[slice, slice, int]) -> None:
         rows, columns, known = part
@@ -186,8 +180,8 @@ def _on_blas(dense: Pair, size: int, pivots: int, each: Mapper) -> None:
     def require_safe(block: Floats) -> None:
         _require(admit(block.ravel(), none, 0, block.size))
 
-    for first in range(0, pivots, PANEL):
-        last = min(first + PANEL, pivots)
+    for first in range(0, pivots, thresholds.PANEL):
+        last = min(first + thresholds.PANEL, pivots)
         panel, rest = slice(first, last), slice(last, None)
         if first:
             progress("eliminating states")
@@ -200,7 +194,7 @@ def _on_blas(dense: Pair, size: int, pivots: int, each: Mapper) -> None:
         for operand in front[panel, rest], front[rest, panel], solved:
             require_safe(operand)
         front[panel, rest] = solved
-    cuts = np.linspace(pivots, size, 2 * (1 + (size - pivots) // 1500) + 1).astype(int).tolist()
+    cuts = np.linspace(pivots, size, 2 * (1 + (size - pivots) // thresholds.BORDER_ROWS) + 1).astype(int).tolist()
     each(catch_up, [(slice(*rows), slice(pivots, None), pivots) for rows in pairwise(cuts)])
 
 

@@ -11,10 +11,10 @@ between LOW and HIGH can neither underflow nor overflow, so each loop checks its
 import numpy as np
 
 from mcl.chains.solve.plan import Tree
+from mcl.numerics import thresholds
 from mcl.numerics.arrays import Floats, Ints
 from mcl.numerics.kernel import inlined, kernel
 
-PANEL = 64
 LOW, HIGH = 2.0**-500, 2.0**300
 NOTHING = -(2**60)  # the power of a zero, which must never set the scale of a sum
 
@@ -116,29 +116,19 @@ def update_rows(values: Floats, powers: Ints, stride: int, first: int, last: int
     wide, count = len(powers) > 0, stride - last
     strays = 0
     for row in range(top, bottom):
-        to, pivot = max(row * stride + last, 0), first
-        while pivot < last:
+        to = max(row * stride + last, 0)
+        for pivot in range(first, last):
             at, source = row * stride + pivot, max(pivot * stride + last, 0)
-            a = values[at]
-            pivot += 1
-            if a == 0:
+            scale = values[at]
+            if scale == 0:
                 continue
             if wide:
-                values[at], powers[at] = _normal(a, powers[at])
+                values[at], powers[at] = _normal(scale, powers[at])
                 _add_wide_row(values, powers, to, source, count, values[at], powers[at])
-            elif pivot + 3 > last:
-                strays += _strays(a)
+            else:
+                strays += _strays(scale)
                 for step in range(count):
-                    values[to + step] += a * values[source + step]
-            else:  # Four pivots at once read and write the row once.
-                b, c, d = values[at + 1], values[at + 2], values[at + 3]
-                strays += _strays(a) | _strays(b) | _strays(c) | _strays(d)
-                second, third = max(source + stride, 0), max(source + 2 * stride, 0)
-                fourth = max(source + 3 * stride, 0)
-                for step in range(count):
-                    near = a * values[source + step] + b * values[second + step]
-                    values[to + step] += near + (c * values[third + step] + d * values[fourth + step])
-                pivot += 3
+                    values[to + step] += scale * values[source + step]
     return strays == 0
 
 
@@ -213,8 +203,8 @@ def assemble(matrix: Matrix, tree: Tree, stack: Pair, slots: Ints, front: int, d
 def store(dense: Pair, size: int, pivots: int, factor: Pair, to: int, stack: Pair, slot: int) -> None:
     """Move an eliminated front's panels to the factor, and the rest to the stack."""
     stride = size + 1
-    for first in range(0, pivots, PANEL):
-        width, rest = min(PANEL, pivots - first), size - first
+    for first in range(0, pivots, thresholds.PANEL):
+        width, rest = min(thresholds.PANEL, pivots - first), size - first
         _copy(dense, first * stride + first, stride, factor, to, width, rest)
         _copy(dense, (first + width) * stride + first, stride, factor, to + width * rest, rest - width, width)
         to += width * (2 * rest - width)
@@ -248,8 +238,8 @@ def eliminate_run(
             inverses[offsets[front]] = 1 / leaving
             continue
         assemble(matrix, tree, stack, slots, front, dense, places)
-        for first in range(0, pivots, PANEL):
-            last = min(first + PANEL, pivots)
+        for first in range(0, pivots, thresholds.PANEL):
+            last = min(first + thresholds.PANEL, pivots)
             if not invert_panel(values, powers, size + 1, first, last):
                 return False
             if not update_rows(values, powers, size + 1, first, last, last, size):
@@ -309,10 +299,10 @@ def _solve_component(tree: Tree, factor: Pair, begin: int, end: int, vector: Pai
     for back in range(2):
         for turn in range(end - begin):
             front = end - 1 - turn if back else begin + turn
-            size, panels = bounds[front + 1] - bounds[front], (pivots[front] + PANEL - 1) // PANEL
+            size, panels = bounds[front + 1] - bounds[front], (pivots[front] + thresholds.PANEL - 1) // thresholds.PANEL
             for panel in range(panels):
-                first = (panels - 1 - panel if back else panel) * PANEL
-                width, rest = min(PANEL, pivots[front] - first), size - first
+                first = (panels - 1 - panel if back else panel) * thresholds.PANEL
+                width, rest = min(thresholds.PANEL, pivots[front] - first), size - first
                 inverse, own = offsets[front] + size * size - rest * rest, bounds[front] + first
                 for stage in range(2):
                     # From the right, N comes before Q21 on the way up. From the left, after it on the way down.

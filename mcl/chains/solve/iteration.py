@@ -8,23 +8,24 @@ Going back two terms lets chains of period 2 converge as fast as others. The pro
 """
 
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from mcl.chains.rows import Rows
 from mcl.chains.solve.arithmetic import least_positive, times
-from mcl.chains.transpose import even_spans, transposed_rows
+from mcl.chains.transpose import transposed_rows
+from mcl.numerics import thresholds
 from mcl.numerics.answer import ROUNDING
 from mcl.numerics.arrays import Bools, Floats, Ints
 from mcl.numerics.context import progress
-from mcl.numerics.kernel import allocating_kernel, kernel, unsigned
+from mcl.numerics.kernel import kernel, unsigned
 from mcl.numerics.threads import Mapper, in_parallel, team
 from mcl.numerics.wide import Numbers, Wide
 
 CLOSED = 5e-11  # a query chains a few solves, and must stay within 1e-9
-CHUNK = 256  # long rows are summed in chunks, which bounds their rounding
-STRETCH = 2048
+SPANS = 4  # however many threads there are, so that the rounding is the same
 PATIENCE = 60  # terms without a better bound, after which rounding is taken to be the limit
 USABLE = 1e-4
 FIRST_STAGE = 32  # a long iteration's pace is first judged after one in this many of its terms
@@ -46,10 +47,15 @@ class Links(NamedTuple):
     def size(self) -> int:
         return len(self.indptr) - 1
 
+    def spans(self) -> list[tuple[int, int]]:
+        """Runs of rows with about as many entries each, for threads to share."""
+        cuts = np.searchsorted(self.indptr, np.arange(1, SPANS) * self.indptr[-1] // SPANS)
+        return list(pairwise([0, *cuts.tolist(), self.size]))
+
     def rounding(self) -> float:
         """The relative error of a sum over a row."""
         longest = int(np.diff(self.indptr).max())
-        return (min(longest, CHUNK) + longest // CHUNK + 2) * ROUNDING
+        return (min(longest, thresholds.ROW_CHUNK) + longest // thresholds.ROW_CHUNK + 2) * ROUNDING
 
 
 class Iteration:
@@ -59,7 +65,7 @@ class Iteration:
         self.rows = Links.of(rows)
         ones, leaving, pull = np.ones(rows.size), leak.copy(), _pull.sized(len(rows.indices))
         linked = np.empty(rows.size)
-        in_parallel(lambda span: pull(*self.rows, ones, ones, linked, leaving, *span), even_spans(self.rows.indptr))
+        in_parallel(lambda span: pull(*self.rows, ones, ones, linked, leaving, *span), self.rows.spans())
         self.scale = np.divide(1, leaving, out=np.zeros(rows.size), where=inside)
         self.least_factor = least_positive(self.rows.data)
 
@@ -86,7 +92,7 @@ class Series:
         self.bound, self.lag = np.inf, 2  # The lag is even.
         self.misfit = np.inf  # the newest ε / (1 − λ), which falls steadily even while the bound is useless
         self._estimate = self.total
-        self.spans = even_spans(self.rows.indptr)
+        self.spans = self.rows.spans()
 
     @property
     def solution(self) -> Numbers:
@@ -149,7 +155,7 @@ class Series:
         return self.count * (excess + 2 * self.rounding), ratio
 
 
-@allocating_kernel
+@kernel
 def _pull(
     indptr: Ints,
     indices: Ints,
@@ -162,19 +168,14 @@ def _pull(
     last: int,
 ) -> float:
     """Some rows of the next term, which is also added to the total. Returns their sum."""
-    # Terms are fetched a stretch at a time, in a loop with no branch, so that many loads are in flight at once.
-    fetched, begin, stop = np.empty(STRETCH + CHUNK), 0, 0
     weight = 0.0
     for row in range(first, last):
         whole, entry, end = 0.0, indptr[row], indptr[row + 1]
         while entry < end:
-            part, pause = 0.0, min(entry + CHUNK, end)
-            if pause > stop:
-                begin, stop = entry, min(entry + len(fetched), indptr[last])
-                for step in range(stop - begin):
-                    fetched[step] = data[unsigned(begin + step)] * term[unsigned(indices[unsigned(begin + step)])]
+            part, pause = 0.0, min(entry + thresholds.ROW_CHUNK, end)
             for at in range(entry, pause):
-                part += fetched[unsigned(at - begin)] if indices[unsigned(at)] != row else 0.0
+                column = indices[unsigned(at)]
+                part += data[unsigned(at)] * term[unsigned(column)] if column != row else 0.0
             whole += part
             entry = pause
         whole *= scale[row]

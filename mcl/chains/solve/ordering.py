@@ -10,12 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mcl.chains.rows import Rows
+from mcl.numerics import thresholds
 from mcl.numerics.arrays import Bools, Ints
 from mcl.numerics.kernel import allocating_kernel
-
-SMALL = 12  # states in a component that is not worth ordering
-NARROW = 12  # the mean distance from a state back to its earliest neighbour, in an order that is kept
-DENSE = 8  # a component with one in this many of its possible transitions is treated as full
 
 
 class Graph(NamedTuple):
@@ -66,7 +63,8 @@ class Survey:
         tangled = self.states[self.places]
         owner = self.component[tangled]
         # A hub would put every state two steps from every other, so hubs go last, together.
-        hubs = np.diff(self.graph.indptr) > 10 * np.maximum(np.sqrt(np.diff(self.bounds))[owner], self.mean_degree)
+        usual = np.maximum(np.sqrt(np.diff(self.bounds))[owner], self.mean_degree)
+        hubs = np.diff(self.graph.indptr) > thresholds.HUB_DEGREE * usual
         found = method(self.graph, hubs, budget)
         if found is None:
             return None
@@ -99,7 +97,7 @@ def _survey(
         first, last = bounds[owner], bounds[owner + 1]
         size = last - first
         opens[first] = True
-        if size <= SMALL:
+        if size <= thresholds.SMALL_COMPONENT:
             continue
         edges = profile = 0
         for place in range(first, last):
@@ -110,10 +108,10 @@ def _survey(
                     edges += 1
         for place in range(first, last):
             profile += place - int(earliest[place])
-        if profile <= NARROW * size:
+        if profile <= thresholds.NARROW_COMPONENT * size:
             for place in range(first, last, max(4, profile // size)):
                 opens[place] = True
-        elif edges * DENSE < size * size:
+        elif edges * thresholds.DENSE_COMPONENT < size * size:
             for place in range(first, last):
                 tangled[place] = True
 

@@ -22,8 +22,7 @@ def some_rows(rows: Rows, states: Ints) -> Rows:
 def _entries_into(rows: Rows, mask: Bools) -> tuple[Ints, Ints]:
     """The entries whose column is in a set, and their rows."""
     entries = np.flatnonzero(mask.take(rows.indices))
-    few = len(entries) * 16 < len(rows.indices)
-    return entries, np.searchsorted(rows.indptr, entries, side="right") - 1 if few else rows.sources()[entries]
+    return entries, np.searchsorted(rows.indptr, entries, side="right") - 1
 
 
 def links_into(rows: Rows, mask: Bools) -> Numbers:

@@ -9,13 +9,12 @@ from flint import fmpq, fmpz
 
 from mcl.chains.flint_arrays import entries_of, flint_matrix, flint_product, to_flint, to_fractions
 from mcl.chains.rows import Rows
+from mcl.numerics import thresholds
 from mcl.numerics.apart import apart
 from mcl.numerics.arrays import Array, Bools
 from mcl.numerics.context import limits, progress
 from mcl.numerics.wide import Numbers
 
-CHEAP = 150  # multiplications for one state, or as many as there are states left
-SOLVES_BEFORE_INVERTING = 20
 STEP_PRICE = 10  # machine operations in one step on long integers
 INSTEAD = 'leave out "exact"'
 
@@ -75,7 +74,7 @@ class RationalFactor:
             listed, state = heapq.heappop(queue)
             if state not in outflow or listed != cost(state):
                 continue
-            if listed > max(CHEAP, len(outflow)):
+            if listed > max(thresholds.CHEAP_EXACT_STATE, len(outflow)):
                 return
             progress("eliminating states exactly", len(self.steps) / (len(self.steps) + len(outflow)))
             row = outflow.pop(state)
@@ -113,7 +112,7 @@ class RationalFactor:
     def _solve_core(self, given: list[Any], left: bool) -> list[Any]:
         progress("solving exactly")
         self.solves += 1
-        if self.solves > SOLVES_BEFORE_INVERTING and self.inverse is None:
+        if self.solves > thresholds.SOLVES_BEFORE_INVERTING and self.inverse is None:
             self.inverse = flint_matrix(apart(STEP_PRICE * len(given) * self.cost, _inverted, self.matrix))
         # flint clears denominators row by row, so the vector's long ones would lengthen the whole matrix.
         common = reduce(fmpz.lcm, (value.q for value in given), fmpz(1))

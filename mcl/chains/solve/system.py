@@ -14,21 +14,18 @@ from mcl.chains.solve.band import Band, band_factor, is_narrow
 from mcl.chains.solve.elimination import Factor
 from mcl.chains.solve.ordering import Method, Survey
 from mcl.chains.solve.plan import Plan, make_plan
-from mcl.chains.solve.products import links_into
+from mcl.chains.solve.products import links_into, some_rows
 from mcl.chains.structure import classes, component_periods, components
 from mcl.errors import LimitError
+from mcl.numerics import thresholds
 from mcl.numerics.answer import PROMISED, ROUNDING, Answer
 from mcl.numerics.arrays import Bools, Ints
+from mcl.numerics.checks import require_agreement
 from mcl.numerics.context import limits
 from mcl.numerics.wide import Numbers, Wide, as_floats
 
 PER_STATE = 3 * ROUNDING  # what each state of a line can add to the relative error
-KEPT_SYSTEMS, KEPT_FILL = 3, 30_000_000  # beside the one in use
-CHEAP, CHEAP_PER_TRANSITION = 3e10, 2e4  # multiplications of an elimination that is not worth trying to avoid
-TREE_LIKE = 3.5  # mean degree
-MANY_TRANSITIONS, STRONG_LEAK = 500_000, 0.05  # past both, iteration is tried before any plan is made
-LONGEST_PERIOD = 400  # that iteration follows
-GLANCE_TERMS, TRIAL_TERMS = 100, 600
+CHECKED_ROWS = 32  # equations, evenly spaced, that each solution is put back into
 SPARSE_PRICE = 300  # dense operations that take as long as one multiplication of an iteration
 QUICK_ITERATION = 3e10  # multiplications that are counted at face value
 
@@ -84,7 +81,7 @@ class Solver:
         kept: dict[Any, _Links] = self.chain.remember("systems", dict)
         key = np.packbits(self.inside).tobytes(), self.discount, limits().fill, limits().operations
         links = kept.pop(key, None) or _Links(self.chain, self.inside, self.discount)
-        while len(kept) > KEPT_SYSTEMS or sum(other.fill for other in list(kept.values())) > KEPT_FILL:
+        while len(kept) > thresholds.KEPT_SYSTEMS or sum(old.fill for old in [*kept.values()]) > thresholds.KEPT_FILL:
             del kept[next(iter(kept))]
         kept[key] = links
         return links
@@ -94,6 +91,7 @@ class Solver:
         if not positive(given).any():
             return given
         solution, bound = self._links.solve(given, left, self.enough)
+        self._links.check(given, solution, left, bound)
         self.bound = max(self.bound, bound)
         return solution
 
@@ -105,7 +103,7 @@ class Solver:
         chance, target = times(self.jump.chance, scalar(self.discount, self.chain)), self.jump.target
         if left not in self._returns:
             # 1 − target N chance, without the subtraction: the probability of leaving between one jump and the next.
-            leaving = plus(links_into(self._links.rows, ~self.inside), scalar(1 - self.discount, self.chain))
+            leaving = plus(self._links.exits, scalar(1 - self.discount, self.chain))
             after_jump = self._by_links(target if left else chance, left)
             lost = times(after_jump, leaving) if left else times(target, self._by_links(leaving, False))
             self._returns[left] = over(after_jump, plus(summed(lost), summed(target[~self.inside])))
@@ -140,13 +138,12 @@ class _Links:
         budget = max(min(QUICK_ITERATION, self.limits.operations), self.limits.operations / SPARSE_PRICE)
         affordable = budget / (len(self.rows.indices) + 3 * self.rows.size)
         if series:
-            series.run(min(GLANCE_TERMS, affordable))
+            series.run(min(thresholds.GLANCE_TERMS, affordable))
             if series.bound > USABLE:
                 series.lag = self._lag
-            if (
-                series.bound < GLANCE_TERMS / 10 or series.lag > 2
-            ):  # Otherwise some entries have hardly begun to settle.
-                series.run(min(TRIAL_TERMS, affordable))
+            # With a larger bound, some entries have hardly begun to settle.
+            if series.bound < thresholds.GLANCE_TERMS / 10 or series.lag > 2:
+                series.run(min(thresholds.TRIAL_TERMS, affordable))
             if series.bound <= max(CLOSED, enough):
                 return series.solution, series.bound
         if factor := self._cheap_factor or self._dear_factor:
@@ -160,6 +157,29 @@ class _Links:
             f"entries or of {self.limits.operations:.3g} operations, and iteration could not prove an answer",
             'add "sample", or raise the limits with --limit fill=N and --limit operations=N, or Limits(…) in Python',
         )
+
+    def check(self, given: Numbers, solution: Numbers, left: bool, bound: float) -> None:
+        """From the left, all the mass that is put in must leave. From the right, some of the equations must hold."""
+        if self.exact:
+            return
+        if left:
+            found, expected = summed(times(solution, plus(self.exits, self.leak))), summed(given)
+        else:
+            states = self._checked_states
+            rows = some_rows(self.rows, states)
+            onward = rows._replace(data=times(rows.data, solution[rows.indices])).totals()
+            found, expected = solution[states], plus(given[states], onward)
+        require_agreement(found, expected, "a solution does not satisfy its equations", bound)
+
+    @cached_property
+    def exits(self) -> Numbers:
+        """For each state, its links to the states outside."""
+        return links_into(self.rows, ~self.inside)
+
+    @cached_property
+    def _checked_states(self) -> Ints:
+        states = np.flatnonzero(self.inside)
+        return states[:: 1 + len(states) // CHECKED_ROWS].copy()
 
     @cached_property
     def _band(self) -> Band | None:
@@ -177,7 +197,10 @@ class _Links:
 
     @cached_property
     def _leaks_fast(self) -> bool:
-        return len(self.rows.indices) > MANY_TRANSITIONS and as_floats(self.leak)[self.inside].min() >= STRONG_LEAK
+        return (
+            len(self.rows.indices) > thresholds.MANY_TRANSITIONS
+            and as_floats(self.leak)[self.inside].min() >= thresholds.STRONG_LEAK
+        )
 
     @cached_property
     def _rational(self) -> Any:
@@ -211,12 +234,12 @@ class _Links:
         """An even number of steps after which the largest component is in the same phase."""
         largest = np.bincount(self._component[self.inside]).argmax()
         period = int(component_periods(self.rows, self._component)[largest])
-        return math.lcm(2, period) if 0 < period <= LONGEST_PERIOD else 2
+        return math.lcm(2, period) if 0 < period <= thresholds.LONGEST_PERIOD else 2
 
     @cached_property
     def _cheap_factor(self) -> Factor | None:
         survey = Survey(self.rows, self._component)
-        budget = max(CHEAP, CHEAP_PER_TRANSITION * len(self.rows.indices))
+        budget = max(thresholds.CHEAP_ELIMINATION, thresholds.CHEAP_PER_TRANSITION * len(self.rows.indices))
         return self._factor(self._plan(survey, _methods(survey)[0], budget))
 
     @cached_property
@@ -244,4 +267,4 @@ def _methods(survey: Survey) -> list[Method]:
     from mcl.chains.solve.degree import by_degree
     from mcl.chains.solve.dissection import dissect
 
-    return [by_degree, dissect] if survey.mean_degree < TREE_LIKE else [dissect, by_degree]
+    return [by_degree, dissect] if survey.mean_degree < thresholds.TREE_LIKE else [dissect, by_degree]

@@ -8,7 +8,9 @@ from mcl.chains.chain import Chain
 from mcl.chains.flint_arrays import flint_product
 from mcl.chains.solve.arithmetic import zeros_like
 from mcl.chains.stepping import kernels
+from mcl.numerics import thresholds
 from mcl.numerics.arrays import Floats
+from mcl.numerics.checks import require_agreement
 from mcl.numerics.context import progress
 from mcl.numerics.threads import in_parallel
 from mcl.numerics.wide import Wide
@@ -17,7 +19,6 @@ from mcl.numerics.wide import Wide
 DOUBLE_FLOOR = 2.0**-950
 WIDE_FLOOR = -(2**58)  # an exponent
 _LIFT = 2.0**450
-_SLICE = 50_000_000  # multiplications
 
 
 def dense_matrix(chain: Chain, spare: int = 0, wide: bool = False) -> Any:
@@ -45,7 +46,9 @@ def stochastic(matrix: Any) -> Any:
     """With rows scaled back to total 1. Otherwise the error of the totals doubles with every squaring."""
     if isinstance(matrix, np.ndarray) and matrix.dtype == object:
         return matrix
-    return matrix / matrix.sum(axis=1).reshape(-1, 1)
+    totals = matrix.sum(axis=1)
+    require_agreement(totals, 1, "a power of the matrix gained or lost probability")
+    return matrix / totals.reshape(-1, 1)
 
 
 def _raised(values: Floats, floor: float) -> Floats:
@@ -58,7 +61,7 @@ def _wide_product(a: Wide, b: Wide) -> Wide:
     totals, tops = np.zeros(shape), np.full(shape, kernels.NO_EXPONENT)
     right = np.ascontiguousarray(b.mantissa), np.ascontiguousarray(b.exponent)
     run = kernels.multiply_wide.sized(2 * totals.size * len(b))
-    height = max(1, _SLICE // b.mantissa.size)
+    height = max(1, thresholds.WIDE_PRODUCT_SLICE // b.mantissa.size)
 
     def fill(first: int) -> None:
         rows = slice(first, first + height)

@@ -7,13 +7,12 @@ import math
 
 import numpy as np
 
+from mcl.numerics import thresholds
 from mcl.numerics.arrays import Array, Floats, Ints
 from mcl.numerics.kernel import inlined, kernel
 
 # The columns of the table of pieces. In an ALIKE piece each row is the row before it, moved one column on.
 FIRST, STOP, LOWEST, HIGHEST, ALIKE = range(5)
-SHORTEST_RUN = 16
-LONGEST_PIECE = 1024  # rows: the piece of y stays in the first-level cache between passes
 NO_EXPONENT = -(2**60)
 _ONE = np.uint64(1)
 _HALVES = np.append(0.5 ** np.arange(127), 0.0)
@@ -23,7 +22,7 @@ _HALVES = np.append(0.5 ** np.arange(127), 0.0)
 def _run_end(indptr: Ints, indices: Ints, data: Floats, first: int) -> int:
     """The end of the run of alike rows that starts at `first`."""
     width = indptr[first + 1] - indptr[first]
-    stop, most = first + 1, min(len(indptr) - 1, first + LONGEST_PIECE)
+    stop, most = first + 1, min(len(indptr) - 1, first + thresholds.LONGEST_PIECE)
     alike = True
     while alike and stop < most and indptr[stop + 1] - indptr[stop] == width:
         for entry in range(indptr[stop], indptr[stop + 1]):
@@ -40,8 +39,13 @@ def cut_pieces(indptr: Ints, indices: Ints, data: Floats, pieces: Ints) -> int:
     count, row = 0, 0
     while row < len(indptr) - 1:
         stop = _run_end(indptr, indices, data, row)
-        alike = stop - row >= SHORTEST_RUN
-        if alike or count == 0 or pieces[count - 1, ALIKE] or row - pieces[count - 1, FIRST] >= LONGEST_PIECE // 4:
+        alike = stop - row >= thresholds.SHORTEST_RUN
+        if (
+            alike
+            or count == 0
+            or pieces[count - 1, ALIKE]
+            or row - pieces[count - 1, FIRST] >= thresholds.LONGEST_PIECE // 4
+        ):
             pieces[count, FIRST], pieces[count, ALIKE] = row, alike
             pieces[count, LOWEST], pieces[count, HIGHEST] = len(indptr), -1
             count += 1

@@ -11,6 +11,7 @@ from mcl.chains.flint_arrays import to_flint, to_fractions
 from mcl.chains.solve.arithmetic import zeros_like
 from mcl.chains.stepping.course import Course, Tally, step_array, step_count, transposed
 from mcl.chains.stepping.dense import dense_matrix, multiply, stochastic
+from mcl.numerics import thresholds
 from mcl.numerics.arrays import Array
 from mcl.numerics.context import limits, progress
 from mcl.numerics.wide import Numbers, Wide, as_floats
@@ -26,7 +27,7 @@ def by_squaring(course: Course, steps: Sequence[int], tally: Tally, wide: bool) 
 
 def batch_cells(size: int) -> int:
     """How much of a long series is moved at once: enough to outweigh squaring again for each batch."""
-    return max(2**18, 2 * size * size)
+    return max(thresholds.SQUARING_BATCH, 2 * size * size)
 
 
 class _Squaring:

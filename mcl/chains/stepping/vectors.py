@@ -10,15 +10,18 @@ import numpy as np
 
 from mcl.chains.chain import Chain, Start
 from mcl.chains.rows import Rows
+from mcl.chains.solve.arithmetic import plus, summed, times
 from mcl.chains.stepping import kernels
 from mcl.chains.stepping.course import Course
 from mcl.chains.transpose import transposed_rows
+from mcl.numerics import thresholds
 from mcl.numerics.arrays import Array, Floats, Ints
+from mcl.numerics.checks import require_agreement
 from mcl.numerics.threads import Mapper, thread_count
-from mcl.numerics.wide import Numbers, Wide, as_floats
+from mcl.numerics.wide import Numbers, Wide, as_floats, sum_by
 
 LIFT = 950  # Doubles are held times 2^LIFT. No value exceeds 1, so this nearly doubles their range.
-WORTH_THREADS = 300_000  # entries in a step
+_FLOOR_MARGIN = 1e9  # A total that is not this far above what the floor can add is not checked.
 
 
 class Gather(NamedTuple):
@@ -36,8 +39,14 @@ def gather(chain: Chain, forward: bool) -> Gather:
     return Gather(chain.rows, target, chance)
 
 
+def _inflow(chain: Chain) -> Numbers:
+    """The total of each column of P."""
+    linked = sum_by(chain.rows.indices, chain.rows.data, len(chain))
+    return linked if chain.jump is None else plus(linked, times(chain.jump.target, summed(chain.jump.chance)))
+
+
 def _pieces(rows: Rows) -> Ints:
-    most = 2 * rows.size // kernels.SHORTEST_RUN + 4 * rows.size // kernels.LONGEST_PIECE + 2
+    most = 2 * rows.size // thresholds.SHORTEST_RUN + 4 * rows.size // thresholds.LONGEST_PIECE + 2
     table = np.empty((most, 5), dtype=np.int64)
     count = kernels.cut_pieces.sized(len(rows.indices))(rows.indptr, rows.indices, as_floats(rows.data), table)
     return table[:count].copy()
@@ -60,12 +69,19 @@ class Vector(ABC):
     @abstractmethod
     def step(self) -> None: ...
 
+    def checked_step(self) -> None:
+        """A step that is also checked, where it could go wrong."""
+        self.step()
+
     @abstractmethod
     def read(self) -> Numbers:
         """One number for each of the reader's answers."""
 
 
 class _Compiled(Vector):
+    x: Numbers
+    factor, floor = 1.0, 0.0  # of a step: what it multiplies by, and the least positive entry that it leaves
+
     def __init__(self, course: Course, each: Mapper) -> None:
         super().__init__(course)
         rows = self.matrix.rows
@@ -73,12 +89,24 @@ class _Compiled(Vector):
         self.pattern = rows.indptr, rows.indices.view(np.uint32)
         self.span = np.zeros(2, dtype=np.int64)
         self.each = each
-        self.threads = thread_count() if len(rows.indices) >= WORTH_THREADS else 1
+        self.column_totals = None if course.forward else course.chain.remember("inflow", lambda: _inflow(course.chain))
+        self.threads = thread_count() if len(rows.indices) >= thresholds.STEP_THREADS else 1
+
+    def checked_step(self) -> None:
+        """The total of A x is the column totals of A times x. Going forward those are 1, so mass is conserved."""
+        totals = 1 if self.column_totals is None else self.column_totals[slice(*self.span)]
+        expected = (self._reached() * totals).sum() * self.factor
+        self.step()
+        if expected > _FLOOR_MARGIN * self.floor * self.size:
+            require_agreement(self._reached().sum(), expected, "a step gained or lost probability")
+
+    def _reached(self) -> Any:
+        return self.x[slice(*self.span)]
 
     def _over_pieces(self, run: Callable[[Ints, Ints], None]) -> None:
         """Each row is summed by one thread, so the cuts change no bit."""
         indptr = self.pattern[0]
-        if self.threads == 1 or np.ptp(entries := indptr[self.span]) < WORTH_THREADS:
+        if self.threads == 1 or np.ptp(entries := indptr[self.span]) < thresholds.STEP_THREADS:
             run(self.pieces, self.span)
             return
         rows = np.searchsorted(indptr, entries[0] + np.ptp(entries) * np.arange(1, self.threads) // self.threads)
@@ -91,6 +119,8 @@ class _Compiled(Vector):
 class Doubles(_Compiled):
     """Lifted doubles. A positive entry never falls below `floor`, so a zero is a true zero and nothing is denormal."""
 
+    x: Floats
+
     def __init__(self, course: Course, each: Mapper, work: float, floor: float) -> None:
         super().__init__(course, each)
         self.kernel = kernels.step_doubles.sized(work)
@@ -98,7 +128,7 @@ class Doubles(_Compiled):
         self.spread = np.empty(0) if self.matrix.spread is None else as_floats(self.matrix.spread)
         self.factor, self.floor = float(course.discount), floor
         self.weights: Floats | None = None
-        if self.reader.weights is not None and 8 * len(self.reader.states) > self.size:
+        if self.reader.weights is not None and len(self.reader.states) > thresholds.DENSE_READER * self.size:
             self.weights = np.zeros(self.size)
             self.weights[self.reader.states] = as_floats(self.reader.weights)
 
@@ -130,6 +160,8 @@ class Doubles(_Compiled):
 
 class Wides(_Compiled):
     """An exponent for each entry: several times slower, and of any range."""
+
+    x: Wide
 
     def __init__(self, course: Course, each: Mapper, work: float) -> None:
         super().__init__(course, each)

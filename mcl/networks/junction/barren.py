@@ -7,10 +7,9 @@ import numpy as np
 from mcl.networks.junction.plan import Plan, TooWide, plan_for, require_fit
 from mcl.networks.network import Finding, Network
 from mcl.networks.problem import Problem, reduced
+from mcl.numerics import thresholds
 from mcl.numerics.context import progress
 
-# What setting up one more tree is worth in multiplications: once, and for each node of the network.
-WORK_PER_TREE, WORK_PER_NODE = 300_000, 3000
 EXACT_DISCOUNT = 1000  # an exact multiplication is that much dearer
 
 
@@ -19,7 +18,7 @@ def cheaper_parts(network: Network, evidence: Sequence[Finding], whole: Plan, ex
 
     Raises TooWide where neither fits.
     """
-    overhead = (WORK_PER_TREE + WORK_PER_NODE * len(network)) / (EXACT_DISCOUNT if exact else 1)
+    overhead = (thresholds.WORK_PER_TREE + thresholds.WORK_PER_NODE * len(network)) / (EXACT_DISCOUNT if exact else 1)
     try:
         require_fit(whole.cells, whole.work, exact)
         budget = whole.work

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mcl.numerics import thresholds
 from mcl.numerics.arrays import Ints
 from mcl.numerics.kernel import allocating_kernel, kernel
 
@@ -13,9 +14,6 @@ SCOPE, AXES, SIZE, PLACE = range(4)
 OUT, LEFT, RIGHT, WORK, FATE = range(5)
 # The entries of `used`. The tables are the factors, then the number 1, then the outcome of each step in turn.
 STEPS, SCOPES, UNIT, ROOT, CELLS, TOTAL_WORK = range(6)
-
-WINDOW = 16  # tables of one bucket that are compared at a time, which keeps a bucket of thousands linear
-WORTH_REUSING = 16_384  # cells
 
 
 @allocating_kernel
@@ -70,7 +68,7 @@ def _collect(sizes: Ints, order: Ints, fates: Ints, tables: Ints, scopes: Ints, 
     heads, following, window = (
         np.zeros(final + 1, np.int64),
         np.zeros(len(tables), np.int64),
-        np.zeros(WINDOW, np.int64),
+        np.zeros(thresholds.WINDOW, np.int64),
     )
     for table in range(unit + 1):
         bucket = final
@@ -81,7 +79,7 @@ def _collect(sizes: Ints, order: Ints, fates: Ints, tables: Ints, scopes: Ints, 
     for bucket in range(final + 1):
         held, fate = 0, fates[order[bucket]] if bucket < final else KEPT
         while heads[bucket] or held:
-            while heads[bucket] and held < WINDOW:
+            while heads[bucket] and held < thresholds.WINDOW:
                 window[held] = heads[bucket] - 1
                 heads[bucket] = following[window[held]]
                 held += 1
@@ -205,10 +203,10 @@ def _place(tables: Ints, steps: Ints, used: Ints) -> None:
         # The most probable states are read back from the operands of the steps that maximise.
         until = used[STEPS] if steps[step, FATE] == MAXIMISED else step
         last_read[steps[step, LEFT]], last_read[steps[step, RIGHT]] = until, until
-        if tables[out, PLACE] < 0 and tables[out, SIZE] < WORTH_REUSING:
+        if tables[out, PLACE] < 0 and tables[out, SIZE] < thresholds.WORTH_REUSING:
             tables[out, PLACE] = used[CELLS]
             used[CELLS] += tables[out, SIZE]
-    floor = used[CELLS]
+    floor, last_read[used[ROOT]] = used[CELLS], used[STEPS]  # The root is read after the last step.
     for step in range(used[STEPS]):
         out = steps[step, OUT]
         if tables[out, PLACE] >= 0:

@@ -9,13 +9,13 @@ from mcl.networks.junction.layout import AXES, SCOPE, lay_out
 from mcl.networks.network import Network
 from mcl.networks.ordering import find_order
 from mcl.networks.problem import Problem
+from mcl.numerics import thresholds
 from mcl.numerics.arrays import Ints
 from mcl.numerics.context import limits
 
 COUNTABLE = 2.0**56  # cells in all cliques; past this the counts would overflow, and no steps are laid out
 # How many doubles one exact number stands for, in memory and in time.
 EXACT_CELLS, EXACT_WORK = 20, 50_000
-REMEMBERED_NODES = 20_000  # a network keeps plans until they hold this many nodes between them, and a few at least
 
 
 class TooWide(LimitError):
@@ -44,7 +44,7 @@ def plan_for(network: Network, problem: Problem, fates: Ints, marginals: bool = 
     key = (problem.sizes.tobytes(), problem.scope_start.tobytes(), problem.scope.tobytes(), fates.tobytes(), marginals)
     plan = plans.get(key)
     if plan is None:
-        if len(plans) >= 4 + REMEMBERED_NODES // len(fates):
+        if len(plans) >= 4 + thresholds.REMEMBERED_NODES // len(fates):
             plans.clear()
         plan = plans[key] = _new_plan(problem, fates, marginals)
     return plan

@@ -10,11 +10,9 @@ from typing import Any
 import numpy as np
 
 from mcl.networks.junction.layout import AXES, FATE, LEFT, MAXIMISED, OUT, PLACE, RIGHT, SCOPE, SIZE, WORK
+from mcl.numerics import thresholds
 from mcl.numerics.arrays import Array, Ints
 from mcl.numerics.kernel import allocating_kernel, kernel
-
-TILE, LARGEST_TILE = 1024, 8192  # entries
-WORTH_VECTORS = 16  # adjacent entries
 
 # A row of `ranges`: a table's positive entries lie from 2^LOW to 2^HIGH, and it stands for itself times 2^SCALE.
 LOW, HIGH, SCALE = range(3)
@@ -44,23 +42,23 @@ def run_steps(
         if step[WORK] >= grain or done >= 64 * grain:
             return index
         piece = index - index  # 0, but a literal would compile a second copy of the callee
-        _multiply(sizes, tables, scopes, step, cells, powers, zero, cells, piece, piece + 1, axes, offsets)
+        _multiply(sizes, tables, scopes, step, cells, powers, zero, piece, piece + 1, axes, offsets)
     return len(steps)
 
 
 @allocating_kernel
 def run_piece(
     sizes: Ints, tables: Ints, scopes: Ints, step: Ints, cells: Array, powers: Ints, zero: Any,
-    out: Array, piece: int, pieces: int,
+    piece: int, pieces: int,
 ) -> None:  # fmt: skip
-    """Run part of one step. `out` is `cells`, or else zeros, as many as the outcome has, to take this part's share."""
+    """Run part of one step. Parts that add to the same entries must run one after another, in order."""
     axes, offsets = _scratch(sizes)
-    _multiply(sizes, tables, scopes, step, cells, powers, zero, out, piece, pieces, axes, offsets)
+    _multiply(sizes, tables, scopes, step, cells, powers, zero, piece, pieces, axes, offsets)
 
 
 @allocating_kernel
 def _scratch(sizes: Ints) -> tuple[Ints, Array]:
-    room = LARGEST_TILE
+    room = thresholds.LARGEST_TILE
     for size in sizes:
         room = max(room, size)
     # Rows 0 and 1 are for the entries kept, 2 and 3 for those removed. Unsigned indices need no test for wrapping.
@@ -122,7 +120,7 @@ def _list_axes(sizes: Ints, tables: Ints, scopes: Ints, step: Ints, axes: Ints) 
 @kernel
 def _multiply(
     sizes: Ints, tables: Ints, scopes: Ints, step: Ints, cells: Array, powers: Ints, zero: Any,
-    out: Array, piece: int, pieces: int, axes: Ints, offsets: Array,
+    piece: int, pieces: int, axes: Ints, offsets: Array,
 ) -> None:  # fmt: skip
     count, kept_axes = _list_axes(sizes, tables, scopes, step, axes), tables[step[OUT], AXES]
     for row in range(4):
@@ -130,14 +128,14 @@ def _multiply(
     # Grow the tile by whichever next axis lies closer together in memory. `run` entries are adjacent in each operand,
     # or else one entry of it serves them all.
     kept, removed, run, next_kept, next_removed = 1, 1, 1, 0, kept_axes
-    while kept * removed < TILE and (next_kept < kept_axes or next_removed < count):
+    while kept * removed < thresholds.TILE and (next_kept < kept_axes or next_removed < count):
         keeping = next_removed == count
         if next_kept < kept_axes and not keeping:
             closer = max(axes[next_kept, 0], axes[next_kept, 1]) <= max(axes[next_removed, 0], axes[next_removed, 1])
-            keeping = kept < 4 or (closer and (removed >= 4 or kept < TILE // 8))
+            keeping = kept < 4 or (closer and (removed >= 4 or kept < thresholds.TILE // 8))
         axis, row, listed = (next_kept, 0, kept) if keeping else (next_removed, 2, removed)
         length = axes[axis, _LENGTH]
-        if listed > 1 and listed * length > LARGEST_TILE:
+        if listed > 1 and listed * length > thresholds.LARGEST_TILE:
             break
         for side in range(2):
             for entry in range(listed * (length - 1)):
@@ -154,8 +152,7 @@ def _multiply(
     blocks, rounds = tables[step[OUT], SIZE] // kept, 1
     for axis in range(next_removed, count):
         rounds *= axes[axis, _LENGTH]
-    in_place = len(out) == len(cells)
-    parts, unit = (blocks, rounds) if in_place and blocks >= pieces else (blocks * rounds, 1)
+    parts, unit = (blocks, rounds) if blocks >= pieces else (blocks * rounds, 1)
     first = (parts // pieces * piece + min(piece, parts % pieces)) * unit
     last = first + (parts // pieces + (piece < parts % pieces)) * unit
     left, right, rest = tables[step[LEFT], PLACE], tables[step[RIGHT], PLACE], first
@@ -164,21 +161,21 @@ def _multiply(
         axis = next_removed + digit if next_removed + digit < count else next_kept + next_removed + digit - count
         rest, axes[axis, _DIGIT] = divmod(rest, axes[axis, _LENGTH])
         left, right = left + axes[axis, _DIGIT] * axes[axis, 0], right + axes[axis, _DIGIT] * axes[axis, 1]
-    to, turn = (tables[step[OUT], PLACE] if in_place else 0) + first // rounds * kept, first % rounds
+    to, turn = tables[step[OUT], PLACE] + first // rounds * kept, first % rounds
 
     for _ in range(first, last):
         at, x, y = np.uint64(to), np.uint64(left), np.uint64(right)
         if turn == 0:
             for entry in range(kept):
-                out[at + np.uint64(entry)] = zero
+                cells[at + np.uint64(entry)] = zero
         if len(powers):
             _wide_tile(cells, powers, at, x, y, offsets, kept, removed, step[FATE] == MAXIMISED)
         elif step[FATE] == MAXIMISED:
             _max_tile(cells, at, x, y, offsets, kept, removed)
-        elif run >= WORTH_VECTORS:
-            _vector_tile(cells, out, at, x, y, offsets, kept, removed, run, axes[0, 0] == 1, axes[0, 1] == 1)
+        elif run >= thresholds.WORTH_VECTORS:
+            _vector_tile(cells, at, x, y, offsets, kept, removed, run, axes[0, 0] == 1, axes[0, 1] == 1)
         else:
-            _sum_tile(cells, out, at, x, y, offsets, kept, removed, zero)
+            _sum_tile(cells, at, x, y, offsets, kept, removed, zero)
         to, turn = (to + kept, 0) if turn + 1 == rounds else (to, turn + 1)
         for digit in range(outer):
             axis = next_removed + digit if next_removed + digit < count else next_kept + next_removed + digit - count
@@ -190,9 +187,7 @@ def _multiply(
 
 
 @kernel
-def _sum_tile(
-    cells: Array, out: Array, to: Any, x: Any, y: Any, offsets: Array, kept: int, removed: int, zero: Any
-) -> None:
+def _sum_tile(cells: Array, to: Any, x: Any, y: Any, offsets: Array, kept: int, removed: int, zero: Any) -> None:
     """Four sums at a time, so that no addition waits for the one before it."""
     for group in range(kept // 4):
         entry = 4 * group
@@ -207,20 +202,20 @@ def _sum_tile(
             sum1 += cells[x1 + dx] * cells[y1 + dy]
             sum2 += cells[x2 + dx] * cells[y2 + dy]
             sum3 += cells[x3 + dx] * cells[y3 + dy]
-        out[to + np.uint64(entry)] += sum0
-        out[to + np.uint64(entry + 1)] += sum1
-        out[to + np.uint64(entry + 2)] += sum2
-        out[to + np.uint64(entry + 3)] += sum3
+        cells[to + np.uint64(entry)] += sum0
+        cells[to + np.uint64(entry + 1)] += sum1
+        cells[to + np.uint64(entry + 2)] += sum2
+        cells[to + np.uint64(entry + 3)] += sum3
     for entry in range(kept - kept % 4, kept):
         x0, y0, sum0 = x + offsets[0, entry], y + offsets[1, entry], zero
         for term in range(removed):
             sum0 += cells[x0 + offsets[2, term]] * cells[y0 + offsets[3, term]]
-        out[to + np.uint64(entry)] += sum0
+        cells[to + np.uint64(entry)] += sum0
 
 
 @kernel
 def _vector_tile(
-    cells: Array, out: Array, to: Any, x: Any, y: Any, offsets: Array, kept: int, removed: int,
+    cells: Array, to: Any, x: Any, y: Any, offsets: Array, kept: int, removed: int,
     run: int, left_runs: bool, right_runs: bool,
 ) -> None:  # fmt: skip
     """Add whole runs at a time, and skip those that a zero multiplies."""
@@ -232,13 +227,13 @@ def _vector_tile(
             if left_runs and right_runs:
                 for place in range(run):
                     along = np.uint64(place)
-                    out[at + along] += cells[first + along] * cells[second + along]
+                    cells[at + along] += cells[first + along] * cells[second + along]
                 continue
             start, factor = (first, cells[second]) if left_runs else (second, cells[first])
             if factor != 0:
                 for place in range(run):
                     along = np.uint64(place)
-                    out[at + along] += cells[start + along] * factor
+                    cells[at + along] += cells[start + along] * factor
 
 
 @kernel

@@ -7,17 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from mcl.networks.junction.layout import FATE, MAXIMISED, OUT, PLACE, SIZE, WORK
+from mcl.networks.junction.layout import OUT, PLACE, SIZE, WORK
 from mcl.networks.junction.plan import Plan, require_fit
-from mcl.networks.junction.products import LARGEST_TILE, LOW, SCALE, UNMEASURED, run_piece, run_steps
+from mcl.networks.junction.products import LOW, SCALE, UNMEASURED, run_piece, run_steps
 from mcl.networks.problem import Problem
+from mcl.numerics import thresholds
 from mcl.numerics.arrays import Array, Ints
 from mcl.numerics.context import limits, progress
 from mcl.numerics.threads import Mapper, team
 from mcl.numerics.wide import Numbers, Wide
 
-GRAIN, EXACT_GRAIN = 1 << 20, 1 << 12  # multiplications in a step that is worth cutting into pieces
-PIECES_AT_ONCE = 16
 SHORT_DIGITS = 400  # a longer integer costs as much as several
 
 
@@ -76,33 +75,27 @@ class Cells:
     def _run_from(self, first: int) -> int:
         run = run_steps.function if self.exact else run_steps.sized(self._steps)
         return run(
-            *self._arrays, self.plan.steps, *self._numbers, self.ranges, first, EXACT_GRAIN if self.exact else GRAIN
+            *self._arrays,
+            self.plan.steps,
+            *self._numbers,
+            self.ranges,
+            first,
+            thresholds.EXACT_GRAIN if self.exact else thresholds.GRAIN,
         )
 
     def _run_in_pieces(self, step: Ints, each: Mapper, share: float) -> None:
         """The pieces depend on the step alone, so the bits are the same on any number of threads."""
         run = run_piece.function if self.exact else run_piece.sized(self._steps)
-        place, size = (int(self.plan.tables[step[OUT], column]) for column in (PLACE, SIZE))
-        pieces = 2 + 2 * (int(step[WORK]) // (8 * (EXACT_GRAIN if self.exact else GRAIN)))
-        # Pieces that share no entry of the outcome may run together, and so may those that have a copy each.
-        blocks = size // max(LARGEST_TILE, int(self.problem.sizes.max()))
-        pieces = min(pieces, blocks) if blocks >= GRAIN // LARGEST_TILE else pieces
-        disjoint = blocks >= pieces
-        copies = not disjoint and len(self.ranges) > 0 and step[FATE] != MAXIMISED and size <= GRAIN
-
-        def work(piece: int) -> Array:
-            out = np.zeros(size) if copies else self.cells
-            run(*self._arrays, step, *self._numbers, out, piece, pieces)
-            return out
-
-        if copies:
-            self.cells[place : place + size] = 0
-        at_once = PIECES_AT_ONCE if (disjoint or copies) and not self.exact else 1
+        size = int(self.plan.tables[step[OUT], SIZE])
+        pieces = 2 + 2 * (int(step[WORK]) // (8 * (thresholds.EXACT_GRAIN if self.exact else thresholds.GRAIN)))
+        blocks = size // max(thresholds.LARGEST_TILE, int(self.problem.sizes.max()))
+        pieces = min(pieces, blocks) if blocks >= max(thresholds.GRAIN // thresholds.LARGEST_TILE, 1) else pieces
+        # Only pieces that share no entry of the outcome may run together.
+        at_once = thresholds.PIECES_AT_ONCE if blocks >= pieces and not self.exact else 1
         for first in range(0, pieces, at_once):
             progress("propagating the evidence", share)
-            for out in each(work, range(first, min(first + at_once, pieces))):
-                if copies:
-                    self.cells[place : place + size] += out
+            some = range(first, min(first + at_once, pieces))
+            each(lambda piece: run(*self._arrays, step, *self._numbers, piece, pieces), some)
 
 
 def run_plan(problem: Problem, plan: Plan) -> Cells:

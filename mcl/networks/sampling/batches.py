@@ -6,12 +6,11 @@ import numpy as np
 
 from mcl.networks.sampling.draw_kernel import run_steps
 from mcl.networks.sampling.program import Program
+from mcl.numerics import thresholds
 from mcl.numerics.arrays import Floats, Ints
 from mcl.numerics.estimates import NO_SCALE
 
 Coupling = Literal["independent", "pairs", "stratified pairs"]
-
-_POOL = 1 << 14  # distinct orders in which a variable can meet the strata
 
 
 def largest_batch(program: Program) -> int:
@@ -48,7 +47,7 @@ class Batch:
 
     def _strata(self) -> Floats:
         """Shuffled grids, each written twice, so that any window of one is the whole grid in some order."""
-        grids = np.tile(np.arange(self.fresh) / self.fresh, (min(_POOL // self.fresh + 1, 256), 1))
+        grids = np.tile(np.arange(self.fresh) / self.fresh, (min(thresholds.STRATA_POOL // self.fresh + 1, 256), 1))
         return np.tile(self.random.permuted(grids, axis=1), 2)
 
     def draw(self) -> None:

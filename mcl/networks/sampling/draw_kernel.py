@@ -17,7 +17,7 @@ DRAW = 16
 TALLY_ROWS = 32
 TALLY_HITS = 64
 
-STEP = 8  # fields: action, variable, states, first look-up, end of look-ups, weight group, place in the totals, cells
+STEP = 7  # fields: action, variable, states, first look-up, end of look-ups, weight group, place in the totals
 LOOKUP = 5  # fields: place in the values, first axis, end of axes, root in the nodes, depth
 
 
@@ -109,18 +109,7 @@ def invert(rows: Any, stride: int, size: int, index: Any, uniforms: Any, drawn: 
 
 
 @kernel
-def tally_rows(
-    rows: Any, stride: int, size: int, cells: int, index: Any, weights: Any, spare: Any, totals: Any
-) -> None:
-    if 0 < cells <= len(index):
-        for row in range(0, cells, size):
-            spare[row] = 0.0
-        for draw in range(len(index)):
-            spare[index[draw]] += weights[draw]
-        for row in range(0, cells, size):
-            for state in range(size):
-                totals[state] += spare[row] * rows[row + state]
-        return
+def tally_rows(rows: Any, stride: int, size: int, index: Any, weights: Any, totals: Any) -> None:
     for state in range(size):
         column, total = rows[state * stride :], 0.0
         for draw in range(len(index)):
@@ -177,7 +166,7 @@ def run_steps(
             fill_uniforms(pool[starts[variable] :], shifts[variable], fresh, spare, count)
             invert(rows, stride, size, index, spare, drawn)
         if action & TALLY_ROWS:
-            tally_rows(rows, stride, size, steps[step + 7], index, weight, spare, totals[place:])
+            tally_rows(rows, stride, size, index, weight, totals[place:])
             for state in range(size):
                 once, twice = 0.0, 0.0
                 for draw in range(probed):

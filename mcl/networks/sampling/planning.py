@@ -16,6 +16,7 @@ from mcl.networks.sampling.published import LEAVES, PRUNE, tree_proposal
 from mcl.networks.sampling.tallying import Question, expected_draws, pilot
 from mcl.networks.sampling.target import Target, target_of, weighting_proposal
 from mcl.networks.sampling.thinning import table_proposal
+from mcl.numerics import thresholds
 from mcl.numerics.answer import Sampling
 from mcl.numerics.arrays import Bools
 from mcl.numerics.context import limits
@@ -25,13 +26,11 @@ Built = TypeVar("Built")
 
 CELL_COST = 3.0  # of building one cell, in variable-draws
 BUILDING_SHARE = 0.4  # the most of a run's operations that go into the proposal
-FREE_CELLS = 3e6  # worth building however short the run
-MOST_CELLS = 6e7
 GROWTH = 6  # in cells, from one proposal to the next
 PILOT_DRAWS = 2048
 _LATEST = 0.7  # the share of `seconds` after which a proposal is finished roughly
 _THINNED_COST = 5  # of a bucket that is too large, beside one that just fits
-_REMEMBERED, _REMEMBERED_CELLS = 24, MOST_CELLS
+_REMEMBERED = 24
 
 
 class Impossible(Exception):
@@ -100,7 +99,7 @@ class Plan:
     def leaves_within(self, cells: float) -> float:
         """The largest limit on a message under which a proposal takes about so many cells; inf if all is exact."""
         messages, sizes = self.target.messages, self.target.sizes[self.target.order]
-        cells = min(cells, MOST_CELLS, limits().cells / 3)
+        cells = min(cells, thresholds.MOST_CELLS, limits().cells / 3)
 
         def cost(leaves: float) -> float:
             return float((np.minimum(messages, leaves * _THINNED_COST) * sizes).sum())
@@ -114,15 +113,19 @@ class Plan:
 
     def known_total(self) -> float | None:
         """The logarithm of the probability of the evidence, where exact elimination is cheap."""
-        return self.proposal(math.inf).constant if self.leaves_within(FREE_CELLS) == math.inf else None
+        return self.proposal(math.inf).constant if self.leaves_within(thresholds.FREE_CELLS) == math.inf else None
 
     def _leaves_for(self, sampling: Sampling) -> float:
         """Grow the limit while the draws that uneven weights waste are worth more than the next proposal."""
         cost = 1.0 + np.count_nonzero(self.target.sizes > 1)
         budget = expected_draws(sampling, cost) * cost / CELL_COST
         timed = sampling.seconds is not None
-        ceiling = max(FREE_CELLS, min(BUILDING_SHARE * budget, MOST_CELLS)) if timed else MOST_CELLS
-        cells = max(FREE_CELLS, min(BUILDING_SHARE * budget, MOST_CELLS) / GROWTH)
+        ceiling = (
+            max(thresholds.FREE_CELLS, min(BUILDING_SHARE * budget, thresholds.MOST_CELLS))
+            if timed
+            else thresholds.MOST_CELLS
+        )
+        cells = max(thresholds.FREE_CELLS, min(BUILDING_SHARE * budget, thresholds.MOST_CELLS) / GROWTH)
         if self.leaves_within(min(2 * cells, ceiling)) == math.inf:
             return math.inf
         best = self.leaves_within(cells)
@@ -157,7 +160,7 @@ class Plan:
         cells = 0
         for age, (old, kept) in enumerate(reversed(memory.copy().items())):
             own = getattr(kept, "cells", 0)
-            if age >= _REMEMBERED or cells + own > _REMEMBERED_CELLS:
+            if age >= _REMEMBERED or cells + own > thresholds.MOST_CELLS:
                 memory.pop(old, None)
             else:
                 cells += own
@@ -175,7 +178,7 @@ def refuted(network: Network, evidence: Sequence[Finding]) -> bool:
     """Whether a cheap elimination proves the findings impossible."""
     try:
         plan = Plan(network, evidence, (), plain=False)
-        plan.proposal(plan.leaves_within(FREE_CELLS))
+        plan.proposal(plan.leaves_within(thresholds.FREE_CELLS))
     except Impossible:
         return True
     return False

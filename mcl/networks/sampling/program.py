@@ -16,11 +16,9 @@ from mcl.networks.sampling.proposal import Draw, Potential, Proposal
 from mcl.networks.sampling.tables import Table, multiplied
 from mcl.networks.sampling.target import Target
 from mcl.networks.sampling.trees import Tree
+from mcl.numerics import thresholds
 from mcl.numerics.arrays import Array, Floats, Ints
 from mcl.numerics.estimates import NO_SCALE
-
-_MERGED_CELLS = 4096  # tables are multiplied beforehand while the product stays in the cache
-_SAFE_RANGE = 600  # nats that a product can span without underflow
 
 
 class Program(NamedTuple):
@@ -139,7 +137,7 @@ def _blanket(variable: int, tables: Sequence[Table], sizes: Ints) -> list[Table]
     for table in sorted(tables, key=lambda table: -table.logs.size):
         shape = dict(zip(table.scope, table.logs.shape, strict=True))
         for scope, members in bundles[-4:]:
-            if math.prod((scope | shape).values()) <= max(_MERGED_CELLS, members[0].logs.size):
+            if math.prod((scope | shape).values()) <= max(thresholds.MERGED_CELLS, members[0].logs.size):
                 scope |= shape
                 members.append(table)
                 break
@@ -165,10 +163,10 @@ class _Layout:
         self._values: list[Floats] = []
         self._node_count = self._value_count = 0
 
-    def step(self, action: int, variable: int, lookups: list[int], group: int, place: int = 0, cells: int = 0) -> None:
+    def step(self, action: int, variable: int, lookups: list[int], group: int, place: int = 0) -> None:
         size, column = (1, 0) if action == do.TERM else (self.sizes[variable], self.columns[variable])
         first = lookups[0] if lookups else 0
-        self.steps.append((action, column, size, first, first + len(lookups), group, place, cells))
+        self.steps.append((action, column, size, first, first + len(lookups), group, place))
         self.cost += (size + 1) / 4 * (1 + len(lookups) if action & do.MIX else 1)
 
     def draw(self, draw: Draw, action: int, group: int, place: int = 0) -> None:
@@ -176,14 +174,14 @@ class _Layout:
             self.mix(draw.variable, draw.factors, action | do.WEIGH, group, place)
         else:
             lookup = self._lookup(draw.rows, draw.context, draw.tree)
-            self.step(action, draw.variable, [lookup], group, place, draw.rows.size)
+            self.step(action, draw.variable, [lookup], group, place)
 
     def term(self, term: Potential, group: int) -> None:
         tree = term if isinstance(term, Tree) else None
         self.step(do.TERM, 0, [self._lookup(term.logs[None], term.scope, tree)], group)
 
     def mix(self, variable: int, factors: Sequence[Table], action: int, group: int, place: int) -> None:
-        in_logs = sum(np.abs(logs).max(where=logs > -np.inf, initial=0) for _, logs in factors) > _SAFE_RANGE
+        in_logs = sum(np.abs(logs).max(where=logs > -np.inf, initial=0) for _, logs in factors) > thresholds.SAFE_RANGE
         lookups = [self._lookup(logs if in_logs else np.exp(logs), scope[1:], None) for scope, logs in factors]
         self.step(action | do.MIX | (do.IN_LOGS if in_logs else 0), variable, lookups, group, place)
 
@@ -209,10 +207,6 @@ class _Layout:
         """A row's states are put side by side, so that a draw touches one cache line."""
         values = np.empty(self._value_count)
         for (start, *_), rows in zip(self._lookups, self._values, strict=True):
-            if len(rows) > 4:
-                values[start : start + rows.size].reshape(-1, len(rows))[:] = rows.T
-            else:
-                for state, column in enumerate(rows):
-                    values[start + state : start + rows.size : len(rows)] = column
+            values[start : start + rows.size].reshape(-1, len(rows))[:] = rows.T
         lookups, axes = np.array(self._lookups, dtype=np.int64), np.array(self._axes, dtype=np.int64)
         return lookups.ravel(), axes.ravel(), np.concatenate(self._nodes).astype(np.uint32).ravel(), values

@@ -7,6 +7,7 @@ import numpy as np
 from mcl.networks.sampling.proposal import Draw, Potential, Proposal
 from mcl.networks.sampling.tables import Table, reciprocal, shares
 from mcl.networks.sampling.trees import TooBig, Tree, limited, product, pruned, restricted, summed, tree_of
+from mcl.numerics import thresholds
 from mcl.numerics.arrays import Ints
 from mcl.numerics.context import limits, progress
 from mcl.numerics.stopwatch import STOPWATCH
@@ -14,7 +15,6 @@ from mcl.numerics.stopwatch import STOPWATCH
 LEAVES = 2000
 PRUNE = 0.002
 _HURRIED_LEAVES = 16  # once the time for building has passed
-_LEAST_ROOM = 1 << 16  # nodes in a product; past its room, its largest factor is halved
 _PRODUCT_STEPS = 1 << 21  # nodes times factors, so that a product of very many gets less room
 _SINGLE_HALVINGS = 4  # after so many, each failure halves twice as many factors as the last
 
@@ -38,7 +38,7 @@ def tree_proposal(
     def rows_of(bucket: list[Tree], variable: int, share: float) -> Tree:
         """The bucket's product, with a row for the variable at each leaf. Factors are halved until it has room."""
         size = int(sizes[variable])
-        spare = 0 if hurried else min(_LEAST_ROOM, _PRODUCT_STEPS // len(bucket))
+        spare = 0 if hurried else min(thresholds.LEAST_ROOM, _PRODUCT_STEPS // len(bucket))
         room = max(spare, 16 * leaves, 2 * sum(len(tree.tested) for tree in bucket))
         room = min(room, limits().cells // (8 * max(size, len(bucket))))
         failures = 0

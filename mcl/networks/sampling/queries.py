@@ -20,6 +20,7 @@ from mcl.networks.sampling.tallying import (
     pilot,
     tally_until,
 )
+from mcl.numerics import thresholds
 from mcl.numerics.answer import Answer, Run, Sampling
 from mcl.numerics.arrays import Floats, Ints
 from mcl.numerics.context import limits
@@ -27,7 +28,6 @@ from mcl.numerics.estimates import Tally
 from mcl.numerics.stopwatch import STOPWATCH
 from mcl.numerics.wide import SMALLEST, Wide
 
-_COMMON = 0.05  # an event with this share of a pilot is counted among the draws; a rarer one gets draws of its own
 _EVENT_PILOT = 512
 _SHORTFALL = 4  # standard errors by which a mean weight may fall below its known value
 
@@ -69,7 +69,7 @@ def probability(network: Network, event: Sequence[Finding], evidence: Sequence[F
         likelihoods = tuple((found.node, found.likelihood[plan.possible(found.node)]) for found in event)
         counted = Question(given, Cells((), (), likelihoods))
         low, high = (math.prod(float(end(weights)) for _, weights in likelihoods) for end in (np.min, np.max))
-        if high < 1e50 and pilot(counted, _EVENT_PILOT).mean[0] >= _COMMON * high > 1e-50:
+        if high < 1e50 and pilot(counted, _EVENT_PILOT).mean[0] >= thresholds.COMMON_EVENT * high > 1e-50:
             numbers, stderr, run = _shares(plan, counted, low, high, sampling, started)
             return Answer(numbers.reshape(()), stderr.reshape(()), run)
     parts = [(plan, given)]

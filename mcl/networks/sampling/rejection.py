@@ -7,10 +7,11 @@ from itertools import repeat
 import numpy as np
 
 from mcl.networks.sampling.batches import Batch, largest_batch
-from mcl.networks.sampling.planning import FREE_CELLS, MOST_CELLS, PILOT_DRAWS, Plan
+from mcl.networks.sampling.planning import PILOT_DRAWS, Plan
 from mcl.networks.sampling.program import Program, program_of
-from mcl.networks.sampling.tallying import BLOCK_WORK, Question, pilot
+from mcl.networks.sampling.tallying import Question, pilot
 from mcl.networks.sampling.target import weighting_proposal
+from mcl.numerics import thresholds
 from mcl.numerics.arrays import Array, Ints
 from mcl.numerics.blocks import run_blocks
 from mcl.numerics.context import limits, progress
@@ -25,7 +26,7 @@ def accepted_states(plan: Plan, count: int, seed: int) -> Ints:
     if rate:
         instead = "posterior and prob, which weigh their draws, need far less"
         limits().check("operations", count / rate * program.cost, "drawing unweighted cases by rejection", instead)
-    block = max(1, math.ceil(min(BLOCK_WORK / program.cost, count / rate if rate else math.inf)))
+    block = max(1, math.ceil(min(thresholds.BLOCK_WORK / program.cost, count / rate if rate else math.inf)))
     states, variables = np.zeros((count, len(plan.target.sizes)), np.int64), list(program.columns)
     filled = drawn = 0
     with closing(run_blocks(_accepted, program, seed, repeat(block), parallel=block * rate < count)) as blocks:
@@ -41,7 +42,7 @@ def accepted_states(plan: Plan, count: int, seed: int) -> Ints:
 
 def _bounded_program(plan: Plan) -> tuple[Program, float]:
     """A program whose weights are at most exp(constant), and the share of its draws that a pilot would accept."""
-    for cells in (FREE_CELLS, MOST_CELLS):
+    for cells in (thresholds.FREE_CELLS, thresholds.MOST_CELLS):
         proposal = plan.proposal(plan.leaves_within(cells), bounding=True)
         if not proposal.exact:
             proposal = min(proposal, weighting_proposal(plan.target), key=lambda option: option.constant)

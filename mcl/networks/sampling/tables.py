@@ -1,7 +1,7 @@
 """Potentials as full tables of logarithms, which no evidence can make underflow."""
 
-import math
 from collections.abc import Iterable, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +9,6 @@ import numpy as np
 from mcl.numerics.arrays import Floats
 from mcl.numerics.estimates import NO_SCALE
 
-_RUN = 256  # numpy is slow unless its innermost loop is about this long
-_SMALL = 16 * _RUN
 _FLOOR = -400.0
 
 
@@ -56,30 +54,12 @@ def reciprocal(logs: Floats) -> Floats:
 def multiplied(tables: Sequence[Table], scope: Sequence[int]) -> Table:
     """The product, over a scope that holds just the tables' variables."""
     sizes = {v: size for table in tables for v, size in zip(table.scope, table.logs.shape, strict=True)}
-    shape = [sizes[variable] for variable in scope]
-    if len(tables) > 2 and math.prod(shape) > _SMALL:
-        # Smallest first, so that few of the products span the whole scope.
-        product, *rest = sorted(tables, key=lambda table: table.logs.size)
-        for table in rest:
-            product = multiplied([product, table], [v for v in scope if v in product.scope or v in table.scope])
-        return product
-    total = _spread(tables[0], scope, shape)
-    for table in tables[1:]:
-        total = total + _spread(table, scope, shape)
-    return Table(tuple(scope), total.reshape(shape))
 
+    def spread(table: Table) -> Floats:
+        logs = table.arranged([variable for variable in scope if variable in table.scope]).logs
+        return logs.reshape([sizes[variable] if variable in table.scope else 1 for variable in scope])
 
-def _spread(table: Table, scope: Sequence[int], shape: list[int]) -> Floats:
-    """The table ready to broadcast over the scope. In a large scope, the last axes are written out as one."""
-    logs = table.arranged([variable for variable in scope if variable in table.scope]).logs
-    own = [size if variable in table.scope else 1 for variable, size in zip(scope, shape, strict=True)]
-    if math.prod(shape) <= _SMALL:
-        return logs.reshape(own)
-    cut = next(cut for cut in reversed(range(len(shape))) if math.prod(shape[cut:]) >= _RUN)
-    logs = logs.reshape(*own[:cut], -1)
-    if own[cut:] == shape[cut:]:
-        return logs
-    return logs.take(np.broadcast_to(np.arange(logs.shape[-1]).reshape(own[cut:]), shape[cut:]).ravel(), axis=-1)
+    return Table(tuple(scope), reduce(np.add, map(spread, tables)))
 
 
 def separated(table: Table) -> list[Table]:

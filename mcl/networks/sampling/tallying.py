@@ -9,6 +9,7 @@ import numpy as np
 from mcl.networks.sampling.batches import Batch, Coupling, largest_batch
 from mcl.networks.sampling.draw_kernel import run_steps
 from mcl.networks.sampling.program import Program
+from mcl.numerics import thresholds
 from mcl.numerics.answer import Sampling
 from mcl.numerics.arrays import Floats, Ints
 from mcl.numerics.blocks import stream
@@ -16,7 +17,6 @@ from mcl.numerics.estimates import Moments, Tally, draw_until, ratio
 
 DRAW_RATE = 2e8  # variable-draws a second, assumed when `seconds` is turned into a budget
 _INTERPRETED_RATE = 2e6
-BLOCK_WORK = 8e6  # variable-draws
 _UNITS = 64
 _PILOT_STREAM = 1 << 60  # one that no run reaches
 
@@ -71,12 +71,12 @@ def job_for(questions: Sequence[Question], sampling: Sampling) -> Job:
 
 def tally_until(job: Job, sampling: Sampling, worst_error: Callable[[Tally], float], started: float) -> Tally:
     cost = _cost(job.questions)
-    work = min(BLOCK_WORK, _timed_work(sampling) / 50)
+    work = min(thresholds.BLOCK_WORK, _timed_work(sampling) / 50)
     batches = min(work / cost / job.batch, 2e6 / sum(question.entries + 1 for question in job.questions))
     if sampling.error is not None:
         batches = min(batches, expected_draws(sampling, cost) / job.batch / 2)
     block = job.batch * max(1, int(batches))
-    parallel = expected_draws(sampling, cost) * cost > BLOCK_WORK
+    parallel = expected_draws(sampling, cost) * cost > thresholds.BLOCK_WORK
     return draw_until(tally_block, job, sampling, block, worst_error, cost=cost, started=started, parallel=parallel)
 
 

@@ -11,9 +11,10 @@ import pytest
 from mcl.errors import LimitError, MclError
 from mcl.networks import inference
 from mcl.networks.network import Finding, Network, Node
-from mcl.networks.sampling import draw_kernel, planning, published, rejection, tallying, tree_kernels
+from mcl.networks.sampling import draw_kernel, planning, tree_kernels
 from mcl.networks.sampling.queries import cases, joint, posteriors, probability
 from mcl.networks.sampling.target import Target
+from mcl.numerics import thresholds
 from mcl.numerics.answer import Sampling
 from mcl.numerics.context import Context, using
 from mcl.numerics.kernel import Kernel
@@ -21,44 +22,12 @@ from tests.networks.sampling.models import (
     enumerated,
     garden,
     lattice,
-    marginal,
     marginals,
     observed,
-    possible_cases,
     random_case,
     signs_seen,
 )
-
-WAYS = [
-    Sampling("weighting", 1, 4000),
-    Sampling("sample", 2, 4000),
-    Sampling("sample", 3, 4000, plain=True, leaves=2),
-    Sampling("antithetic", 4, 4000),
-    Sampling("antithetic", 5, 4000, leaves=1),
-    Sampling("antithetic", 6, 4000, prune=0.2),
-    Sampling("antithetic", 7, 4000, plain=True),
-    Sampling("antithetic", 8, 4000, plain=True, leaves=1),
-]
-CASES = possible_cases(12)
-
-
-def assert_close(answer, truth):
-    assert np.all(np.abs(answer.numbers - truth) <= 5 * answer.stderr + 1e-12)
-
-
-@pytest.mark.parametrize("sampling", WAYS)
-@pytest.mark.parametrize("case", CASES)
-def test_every_query_agrees_with_enumeration(case, sampling):
-    network, evidence = case
-    weights = enumerated(network, evidence)
-    assert_close(posteriors(network, evidence, sampling), marginals(weights))
-    for nodes in ([2], [5, 0, 3]):
-        assert_close(joint(network, nodes, evidence, sampling), marginal(weights, nodes))
-    cuts = [finding for finding in evidence if finding.intervention]
-    assert_close(probability(network, evidence, [], sampling), weights.sum() / enumerated(network, cuts).sum())
-    event = [observed(network, "N1", "0"), observed(network, "N4", "1")]
-    share = enumerated(network, evidence + event).sum() / weights.sum()
-    assert_close(probability(network, event, evidence, sampling), share)
+from tests.oracles.sampled_networks import WAYS, assert_close
 
 
 @pytest.mark.parametrize("sampling", WAYS)
@@ -154,7 +123,7 @@ def test_a_node_below_two_components_takes_both_weights():
 
 
 def test_the_leaf_limit_grows_while_that_pays(monkeypatch):
-    monkeypatch.setattr(planning, "FREE_CELLS", 100)
+    monkeypatch.setattr(thresholds, "FREE_CELLS", 100)
     monkeypatch.setattr(planning, "BUILDING_SHARE", 1e-9)
     monkeypatch.setattr(planning, "CELL_COST", 0.1)
     network = Network(lattice(9))
@@ -256,7 +225,7 @@ def test_a_sample_past_the_limit_is_refused():
 
 @pytest.mark.parametrize("sampling", WAYS)
 def test_the_seed_alone_decides_the_answer(sampling, monkeypatch):
-    monkeypatch.setattr(tallying, "BLOCK_WORK", 2000)
+    monkeypatch.setattr(thresholds, "BLOCK_WORK", 2000)
 
     def bits(network, context, compiled):
         def form(kernel, steps):
@@ -284,21 +253,8 @@ def test_what_is_remembered_is_bounded():
     assert len(network.remember("sampling", dict)) <= 24
 
 
-@pytest.mark.parametrize("cells", [planning.FREE_CELLS, 1])
-@pytest.mark.parametrize("case", CASES[:8])
-def test_cases_follow_the_posterior(case, cells, monkeypatch):
-    monkeypatch.setattr(rejection, "FREE_CELLS", cells)
-    weights, count = enumerated(*case), 20_000
-    found = np.zeros(weights.shape)
-    np.add.at(found, tuple(cases(*case, count, 1).T), 1)
-    expected = count * weights / weights.sum()
-    assert found.sum() == count
-    assert not found[weights == 0].any()
-    assert np.all(np.abs(found - expected) <= 5 * np.sqrt(expected) + 3)
-
-
 def test_cases_by_rejection_follow_the_posterior(monkeypatch):
-    monkeypatch.setattr(rejection, "FREE_CELLS", 1)
+    monkeypatch.setattr(thresholds, "FREE_CELLS", 1)
     network = Network(lattice(5))
     evidence = signs_seen(network)
     assert not planning.Plan(network, evidence, None, plain=False).proposal(4).exact
@@ -329,7 +285,7 @@ def test_a_product_of_many_trees_is_made_to_fit_in_few_tries(monkeypatch):
     ]
     network, tries = Network(causes + signs), []
     evidence = [Finding(node, np.array([1.0, 0.0]), "") for node in range(14, len(network))]
-    monkeypatch.setattr(published, "_LEAST_ROOM", 1)
+    monkeypatch.setattr(thresholds, "LEAST_ROOM", 1)
     with using(Context(on_progress=lambda task, share: tries.append((task, share)))):
         answer = posteriors(network, evidence, Sampling("antithetic", 1, 4000, plain=True, leaves=2, prune=0))
     assert_close(answer, inference.posteriors(network, evidence))
