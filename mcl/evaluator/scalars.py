@@ -11,7 +11,7 @@ from mcl.errors import LimitError, MclError
 from mcl.evaluator.values import NUMBERS, TRUTHS, Exact, Number, Value, described, shown, simplest
 from mcl.numerics import inexact
 from mcl.numerics.context import check_time, limits
-from mcl.numerics.inexact import WORKING, Operation, digits_of
+from mcl.numerics.inexact import WORKING, Operation
 from mcl.numerics.labels import label_of
 
 _DIGITS_PER_BIT = math.log10(2)
@@ -61,7 +61,7 @@ def exact(value: Value) -> Exact:
     """A number where only an exact one will do. An inexact one is taken at its digits, or as whole if it may be."""
     if isinstance(value := number(value), Decimal):
         whole, fraction = _nearest_whole(value)
-        return simplest(whole + Fraction(_TRUSTED.plus(fraction))) if inexact.are_apart(fraction, 0) else whole
+        return simplest(whole + Fraction(_TRUSTED.plus(fraction))) if inexact.ordering(fraction, 0) else whole
     return int(value) if isinstance(value, bool) else value
 
 
@@ -120,7 +120,7 @@ def floor(value: Value) -> int:
     if not isinstance(value := number(value), Decimal):
         return math.floor(value)
     whole, fraction = _nearest_whole(value)
-    if not inexact.are_apart(fraction, 0):
+    if inexact.ordering(fraction, 0) is None:
         raise UndecidedError(
             f"this is {shown(whole)} to within its rounding, so it could lie on either side",
             'use round(x), or put "exact" in each query',
@@ -245,13 +245,14 @@ def compare(sign: str, first: Value, second: Value, by_digits: bool = False) -> 
         return (identity(first) == identity(second)) == (sign == "==")
     a, b = number(first), number(second)
     if isinstance(a, Decimal) or isinstance(b, Decimal):
-        if digits_of(a).is_nan() or digits_of(b).is_nan():
-            raise MclError("an empty cell cannot be compared")
-        if a is not b and not inexact.are_apart(a, b):
-            a, b = _approximately("subtract", a, b), 0
-            if inexact.came_from_result(a) and not by_digits:
+        order = inexact.ordering(a, b)
+        if order is None:
+            order = Decimal(0) if a is b else _approximately("subtract", a, b)
+            if inexact.came_from_result(order) and not by_digits:
                 raise undecided_comparison()
-        a, b = digits_of(a), digits_of(b)
+        if order.is_nan():
+            raise MclError("an empty cell cannot be compared")
+        a, b = order, 0
     return bool(ORDERINGS[sign](a, b))
 
 

@@ -15,9 +15,9 @@ from mcl.networks.junction.run import Cells, run_plan
 from mcl.networks.network import Finding, Network
 from mcl.networks.problem import Problem, at_odds, reduced
 from mcl.numerics.arrays import Array, Ints
-from mcl.numerics.checks import require_agreement, require_probabilities
+from mcl.numerics.checks import TOLERANCE, require, require_agreement, require_probabilities
 from mcl.numerics.context import limits, progress
-from mcl.numerics.wide import SMALLEST, Numbers, Wide, as_floats, is_exact, sum_by
+from mcl.numerics.wide import Numbers, Wide, as_floats, is_exact, sum_by
 
 __all__ = ["TooWide", "joint", "possible_states", "posteriors", "probability", "propagated"]
 
@@ -149,11 +149,13 @@ def _marginals(cells: Cells) -> Numbers:
 
 def _check_totals(totals: Numbers, root: Numbers) -> None:
     """Every node's weights total the probability of the evidence, as the root does, but for a power of two."""
-    if not is_exact(root):
-        found, expected = (each.mantissa if isinstance(each, Wide) else np.frexp(each)[0] for each in (totals, root))
-        ratios = found / expected
-        totals, root = ratios, np.exp2(np.rint(np.log2(ratios + SMALLEST)))
-    require_agreement(totals, root, "the nodes disagree on the probability of the evidence")
+    what = "the nodes disagree on the probability of the evidence"
+    if is_exact(root):
+        return require_agreement(totals, root, what)
+    found, expected = (each.mantissa if isinstance(each, Wide) else np.frexp(each)[0] for each in (totals, root))
+    # A total just below a power of two and one just above it have mantissas that are nearly a half apart.
+    gaps = np.abs(found - expected)
+    return require(np.minimum(gaps, 0.5 - gaps).max(initial=0) <= TOLERANCE and found.all(), what)
 
 
 def _shares(weights: Numbers, totals: Numbers) -> Numbers:

@@ -5,7 +5,7 @@ import numpy as np
 from mcl.errors import InternalError
 from mcl.numerics.wide import Numbers, Wide, as_floats
 
-_TOLERANCE = 1e-7  # relative: far above any rounding, and far below what a fault does
+TOLERANCE = 1e-7  # relative: far above any rounding, and far below what a fault does
 
 
 def require(holds: object, what: str) -> None:
@@ -18,7 +18,7 @@ def require(holds: object, what: str) -> None:
 
 def require_agreement(found: Numbers, expected: Numbers | float, what: str, bound: float | None = None) -> None:
     """Entry by entry, relative to what is expected. `bound` is any error that the numbers are known to have."""
-    tolerance = _TOLERANCE + 4 * (bound or 0)
+    tolerance = TOLERANCE + 4 * (bound or 0)
     if isinstance(found, Wide) or isinstance(expected, Wide):
         gap, allowed = abs(Wide.of(found) - expected), abs(Wide.of(expected)) * tolerance
         require(np.isfinite(gap.mantissa).all() and not (gap > allowed).any(), what)
@@ -30,5 +30,5 @@ def require_agreement(found: Numbers, expected: Numbers | float, what: str, boun
 
 def require_probabilities(numbers: Numbers, bound: float | None = None) -> None:
     values = as_floats(numbers)
-    is_within = values.min(initial=0) >= 0 and values.max(initial=0) <= 1 + _TOLERANCE + (bound or 0)
+    is_within = values.min(initial=0) >= 0 and values.max(initial=0) <= 1 + TOLERANCE + (bound or 0)
     require(is_within, "a probability came out beyond 0 to 1")

@@ -19,6 +19,7 @@ DIGITS = 50
 VANISHING = 2000  # a difference that is this many digits below its terms counts as 0
 _ROUNDING = Decimal("1e-48")  # relative, of one operation or conversion
 _ENOUGH = Decimal("1e-25")  # a relative error above this calls for more digits
+_SHORT = 10**24  # a fraction whose top is below this, and whose bottom divides it, is a decimal with no rounding
 _ZERO = Decimal(0)
 
 # Their flags are never read, so threads may share them.
@@ -75,46 +76,49 @@ def digits_of(number: Number) -> Decimal:
     return WORKING.multiply(WORKING.divide(top >> up, bottom >> down), WORKING.power(2, up - down))
 
 
-def error_of(number: Number, digits: Decimal) -> Decimal:
-    """How far `digits_of` the number may be from the truth."""
+def _measured(number: Number) -> tuple[Decimal, Decimal]:
+    """The digits of a number, and how far they may be from the truth."""
     if isinstance(number, Decimal):
-        return number.error if type(number) is Inexact else _ZERO
-    is_short = abs(number.numerator) < 10**24 and not 10**24 % number.denominator
-    return _ZERO if is_short else _times(digits.copy_abs(), _ROUNDING)
+        return number, number.error if type(number) is Inexact else _ZERO
+    if type(number) is int and -_SHORT < number < _SHORT:
+        return Decimal(number), _ZERO
+    digits = digits_of(number)
+    is_short = abs(number.numerator) < _SHORT and not _SHORT % number.denominator
+    return digits, _ZERO if is_short else _times(digits.copy_abs(), _ROUNDING)
 
 
-def are_apart(first: Number, second: Number) -> bool:
-    """Whether their digits settle how two numbers compare."""
-    a, b = digits_of(first), digits_of(second)
-    error = _plus(error_of(first, a), error_of(second, b))
-    return not (error and a.is_finite() and b.is_finite()) or WORKING.subtract(a, b).copy_abs() > error
+def ordering(first: Number, second: Number) -> Decimal | None:
+    """-1, 0 or 1, as the first is less than, equal to or greater than the second; None if their digits cannot tell."""
+    (a, a_error), (b, b_error) = _measured(first), _measured(second)
+    has_error = (a_error or b_error) and a.is_finite() and b.is_finite()
+    return None if has_error and WORKING.subtract(a, b).copy_abs() <= _plus(a_error, b_error) else a.compare(b)
 
 
 def calculate(operation: Operation, *operands: Number) -> Decimal:
     """Raises the `decimal` module's exceptions where there is no value, or it is beyond any range."""
-    values = [digits_of(operand) for operand in operands]
-    value: Decimal = getattr(WORKING, operation)(*values)
-    if not all(map(Decimal.is_finite, (value, *values))):
+    a, a_error = _measured(operands[0])
+    b, b_error = _measured(operands[1]) if len(operands) > 1 else (a, _ZERO)
+    value: Decimal = getattr(WORKING, operation)(*(a, b)[: len(operands)])
+    if not (value.is_finite() and a.is_finite() and b.is_finite()):
         return value
-    inherited = _inherited(operation, value, values, list(map(error_of, operands, values)))
-    error = _UPWARD.fma(value.copy_abs(), _ROUNDING, inherited)
-    if any(map(came_from_result, operands)):
+    size, a, b = value.copy_abs(), a.copy_abs(), b.copy_abs()
+    inherited = _inherited(operation, size, a, a_error, b, b_error) if a_error or b_error else _ZERO
+    error = _UPWARD.fma(size, _ROUNDING, inherited)
+    if came_from_result(operands[0]) or came_from_result(operands[-1]):
         return Inexact.of(value, error, None)
-    if error <= _times(value.copy_abs(), _ENOUGH):
+    if error <= _times(size, _ENOUGH):
         return Inexact.of(value, error, (operation, operands))
     from mcl.numerics.balls import recalculate
 
-    terms = max(part.copy_abs() for part in values) if operation in ("add", "subtract", "ln") else _ZERO
+    terms = max(a, b) if operation in ("add", "subtract", "ln") else _ZERO
     value = WORKING.create_decimal(recalculate((operation, operands), _UPWARD.scaleb(terms, -VANISHING)))
     return Inexact.of(value, _times(value.copy_abs(), _ROUNDING), (operation, operands)) if value else _ZERO
 
 
-def _inherited(operation: Operation, value: Decimal, operands: list[Decimal], errors: list[Decimal]) -> Decimal:
-    """What the operands' errors do to the value, to first order."""
-    if not any(errors):
-        return _ZERO
-    size, a, b = value.copy_abs(), operands[0].copy_abs(), operands[-1].copy_abs()
-    a_error, b_error = errors[0], errors[-1]
+def _inherited(
+    operation: Operation, size: Decimal, a: Decimal, a_error: Decimal, b: Decimal, b_error: Decimal
+) -> Decimal:
+    """What the operands' errors do to the value, to first order. `size`, `a` and `b` are magnitudes."""
     match operation:
         case "add" | "subtract":
             return _plus(a_error, b_error)
