@@ -31,7 +31,7 @@ SCALAR_FIELDS = ("probability", "bound", "seed", "n", "ess", "gain", "doubt")
 
 
 class Axis(NamedTuple):
-    role: Literal["sweep", "start", "step", "target", "key"]
+    role: Literal["sweep", "avoided", "start", "step", "target", "key"]
     name: str  # a heading: "p", "from", "n", "state", a node
     labels: Sequence[str]  # may be millions long and made on demand: slice it, or use its `index`
 

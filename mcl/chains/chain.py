@@ -1,11 +1,13 @@
 """A finite Markov chain in discrete time."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from copy import copy
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from mcl.chains.rows import Rows
+from mcl.chains.solve.arithmetic import quotient
 from mcl.chains.states import States
 from mcl.errors import MclError
 from mcl.numerics import thresholds
@@ -82,6 +84,7 @@ class Chain:
         self.fit = fit
         self._rebuild_exactly = rebuild_exactly
         self._known: dict[Hashable, Any] = {}
+        self._may_retry: Callable[[], bool] | None = None
 
     def __len__(self) -> int:
         return self.rows.size
@@ -96,7 +99,14 @@ class Chain:
     @property
     def suits_fractions(self) -> bool:
         """Whether it is small enough to be redone in fractions unasked."""
-        return len(self) <= thresholds.RETRY_STATES and len(self.rows.indices) <= thresholds.RETRY_TRANSITIONS
+        is_small = len(self) <= thresholds.RETRY_STATES and len(self.rows.indices) <= thresholds.RETRY_TRANSITIONS
+        return is_small and (self._may_retry is None or self._may_retry())
+
+    def retried_only_if(self, condition: Callable[[], bool]) -> "Chain":
+        """The same chain, for a question whose own numbers may not suit fractions."""
+        view = copy(self)
+        view._may_retry = condition
+        return view
 
     def exactly(self) -> "Chain":
         """The same chain in Fractions."""
@@ -142,7 +152,7 @@ def normalized(rows: Rows) -> Rows:
     if isinstance(totals, np.ndarray) and (totals == 1).all():
         return rows
     each = totals.repeat(np.diff(rows.indptr)) if isinstance(totals, np.ndarray) else totals[rows.sources()]
-    return rows._replace(data=rows.data / each)
+    return rows._replace(data=quotient(rows.data, each))
 
 
 def require_stochastic(rows: Rows, states: States, excused: Bools | None = None) -> None:

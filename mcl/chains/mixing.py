@@ -56,11 +56,11 @@ def mixing_time(chain: Chain, eps: Fraction) -> int | float:
     _afford(chain, 1)
     shares = as_floats(longrun.stationary(chain).numbers)
     unmixed = _Deviation.of(np.eye(len(chain)) - shares, 0)  # at the last step known to be so
-    if _is_mixed(chain, unmixed, eps):
-        return 0
+    if _is_mixed(chain, unmixed, eps) is not False:
+        return _confirmed(chain, unmixed, [], eps)
     power = as_floats(dense_matrix(chain))
     deviations = [latest := _Deviation.of(power - shares, 1)]
-    while not _is_mixed(chain, latest, eps):
+    while _is_mixed(chain, latest, eps) is False:
         _afford(chain, len(deviations) + 1)
         if latest.distance < 0.25:
             latest = latest.then(latest)
@@ -71,9 +71,22 @@ def mixing_time(chain: Chain, eps: Fraction) -> int | float:
     for stride in reversed(deviations[:-1]):
         progress("finding the mixing time")
         later = unmixed.then(stride) if unmixed.steps else stride
-        if not _is_mixed(chain, later, eps):
+        if _is_mixed(chain, later, eps) is False:
             unmixed = later
-    return unmixed.steps + 1
+        else:
+            latest = later
+    return _confirmed(chain, latest, deviations, eps)
+
+
+def _confirmed(chain: Chain, first: _Deviation, strides: list[_Deviation], eps: Fraction) -> int:
+    """The first step that may be mixed. It must surely be so, or a step that is the same to the promised digits."""
+    slight = [stride for stride in strides if stride.steps <= PROMISED * first.steps]
+    if _is_mixed(chain, first, eps) or (slight and _is_mixed(chain, first.then(slight[-1]), eps)):
+        return first.steps
+    raise MclError(
+        f"at step {first.steps:,} the distance equals eps to within rounding, so it could lie on either side",
+        "make eps a little larger or smaller" if first.error < eps / 2 else "make eps larger",
+    )
 
 
 def _afford(chain: Chain, bits: int) -> None:
@@ -85,8 +98,8 @@ def _afford(chain: Chain, bits: int) -> None:
         raise MclError("the chain takes more than 1e250 steps to mix")
 
 
-def _is_mixed(chain: Chain, deviation: _Deviation, eps: Fraction) -> bool:
-    """Where rounding could decide it, it is settled in fractions or refused."""
+def _is_mixed(chain: Chain, deviation: _Deviation, eps: Fraction) -> bool | None:
+    """None where rounding could decide it, and fractions cannot settle it."""
     _, steps, distance, error = deviation
     if abs(distance - eps) > error:
         return distance <= eps
@@ -95,9 +108,4 @@ def _is_mixed(chain: Chain, deviation: _Deviation, eps: Fraction) -> bool:
             exact = chain.exactly()
             power: Any = horizon.at_steps(exact, Start(np.arange(len(chain))), None, [steps], None).numbers
             return bool(abs(power[:, 0] - longrun.stationary(exact).numbers).sum(axis=1).max() <= 2 * eps)
-    if steps * PROMISED > 1 and error < eps / 2:  # The steps in doubt are too few to change the promised digits.
-        return distance <= eps
-    raise MclError(
-        f"at step {steps:,} the distance equals eps to within rounding, so it could lie on either side",
-        "make eps a little larger or smaller" if error < eps / 2 else "make eps larger",
-    )
+    return None

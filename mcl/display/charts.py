@@ -138,16 +138,16 @@ def _numbers(result: Result) -> Chart:
 def _along(axes: list[Axis]) -> int | None:
     """The axis that runs along the bottom, with a curve for each entry of the others. None asks for a heat map."""
     size = math.prod(len(axis.labels) for axis in axes)
-    if len(axes) == 2 and all(axis.role in ("start", "target") for axis in axes):
+    if len(axes) == 2 and all(axis.role in ("avoided", "start", "target") for axis in axes):
         return None
-    order = ["step", "sweep", "target", "start", "key"]
+    order = ["step", "sweep", "target", "start", "avoided", "key"]
     ranked = sorted(range(len(axes)), key=lambda number: (order.index(axes[number].role), -number))
     return next((number for number in ranked if size <= MOST_CURVES * len(axes[number].labels)), None)
 
 
 def _curve_name(axis: Axis, position: int) -> str:
-    joint = {"sweep": f"{axis.name} = ", "step": f"{axis.name} = ", "start": "from "}.get(axis.role, "")
-    return joint + axis.labels[position]
+    joints = {"sweep": f"{axis.name} = ", "step": f"{axis.name} = ", "avoided": f"{axis.name} ", "start": "from "}
+    return joints.get(axis.role, "") + axis.labels[position]
 
 
 def _numeric(labels: Sequence[str]) -> Floats | None:

@@ -7,12 +7,14 @@ import numpy as np
 from mcl.evaluator.expressions import plain_value
 from mcl.evaluator.frames import Frame
 from mcl.evaluator.operators import arithmetic, compare
+from mcl.evaluator.refinement import rounding_error
 from mcl.evaluator.vectors import as_numbers, as_rationals, renumbered
 from mcl.numerics import thresholds
 from mcl.numerics.arrays import Floats
 from mcl.numerics.wide import Wide
 from mcl.syntax import tree
 
+_NEAR_ONE = 1e-12  # a larger error in 1 - p, from a result, is for the general evaluator to mend
 _MOST_TRIES = 20_000  # up to here the rounding of the logarithms stays below 1e-10
 
 
@@ -25,7 +27,9 @@ def bulk_probabilities(probability: tree.Expression, frame: Frame) -> Wide | Non
     if not tree.is_word(probability.subject, "binomial"):
         return None
     k, n, p = (plain_value(argument, frame) for argument in probability.arguments)
-    if as_rationals(k) is None or as_rationals(n) is None or not np.all(compare(">=", p, 0) & compare("<=", p, 1)):
+    if as_rationals(k) is None or as_rationals(n) is None or rounding_error(q := arithmetic("-", 1, p)) > _NEAR_ONE:
+        return None
+    if not np.all(compare(">=", p, 0) & compare(">=", q, 0)):
         return None
     successes, tries = (np.asarray(Wide.of(as_numbers(count, frame.size)).floats()) for count in (k, n))
     if (successes % 1).any() or (tries % 1).any() or not 0 <= tries.min() <= tries.max() <= _MOST_TRIES:
@@ -33,7 +37,7 @@ def bulk_probabilities(probability: tree.Expression, frame: Frame) -> Wide | Non
     possible = (successes >= 0) & (successes <= tries)
     successes = np.clip(successes, 0, tries)
     logs = _log_factorial(tries) - _log_factorial(successes) - _log_factorial(tries - successes)
-    for count, chance in ((successes, p), (tries - successes, arithmetic("-", 1, p))):
+    for count, chance in ((successes, p), (tries - successes, q)):
         logs += count * np.where(count > 0, Wide.of(as_numbers(chance, frame.size)).log(), 0)
     return Wide.from_log(np.where(possible, logs, -np.inf))
 

@@ -78,7 +78,7 @@ def _key(container: Value, expression: tree.Expression, frame: Frame) -> Value:
         is_variable = frame.local(expression.constant) is not MISSING or (model and expression.text in model.axes)
         if not is_variable:
             if not has_key(container, expression.text):
-                return expressions.name_or_value(expression, frame)
+                return plain(expressions.name_or_value(expression, frame, takes_result=True))
             other = frame.env.get(expression.text) if frame.env.has(expression.constant) else expression.text
             if isinstance(other, (*NUMBERS, str)) and label_of(other) != expression.text and has_key(container, other):
                 raise MclError(
@@ -93,7 +93,9 @@ def _key(container: Value, expression: tree.Expression, frame: Frame) -> Value:
 def index(expression: tree.Access, frame: Frame) -> Value:
     value = expressions.evaluate(expression.subject, frame)
     if len(expression.arguments) > 1 and isinstance(value, Result | dict):
-        whole = tuple(plain(expressions.name_or_value(argument, frame)) for argument in expression.arguments)
+        whole = tuple(
+            plain(expressions.name_or_value(argument, frame, takes_result=True)) for argument in expression.arguments
+        )
         if not varies(whole) and has_key(value, whole):
             return entry(value, whole)
     for argument in expression.arguments:

@@ -16,7 +16,6 @@ from mcl.evaluator.distributions import distribution, is_start_word, per_state
 from mcl.evaluator.expressions import checked
 from mcl.evaluator.frames import Frame
 from mcl.evaluator.outcomes import plain
-from mcl.evaluator.refinement import require_digits, rounding_error
 from mcl.evaluator.sets import members
 from mcl.evaluator.values import Exact, Range, Set, Value, items_of, shown
 from mcl.evaluator.vectors import Table, as_numbers, renumbered, tabulated, varies
@@ -85,7 +84,7 @@ class ChainAsking(Asking):
         """The set of a clause such as `avoiding`. With `*`, `solve` puts each state in its place in turn."""
         syntax = self.syntax(word)
         if isinstance(syntax, tree.Word):
-            self.axes["sweep"] = Axis("sweep", word, self.declared.states)
+            self.axes["avoided"] = Axis("avoided", word, self.declared.states)
             return _EACH_STATE
         return None if syntax is None else self._members(syntax)
 
@@ -149,16 +148,12 @@ class ChainAsking(Asking):
         if clause is None:
             return 1
         if clause.word == "discount_factor=":
-            factor = self.maybe_rounded(clause.word, lambda factor: 0 < factor <= 1, "above 0 and at most 1")
+            factor = self.share(clause.word, lambda factor: 0 < factor <= 1, "above 0 and at most 1")
         else:
             rate = self.maybe_rounded(clause.word, lambda rate: rate >= 0, "that is not negative")
             if (given := scalars.exact(rate)) > 1:
-                way_out = f"for {shown(given)} percent, write {shown(given)}%"
-                steep = f"if you do mean it, write discount_factor={shown(Fraction(1) / (1 + given))}"
-                message = f"discount_rate={shown(given)} is {shown(100 * given)}% a step"
-                raise MclError(message, f"{way_out}; {steep}", clause.span)
+                raise _too_steep(given, clause)
             factor = scalars.divide(1, scalars.add(1, rate))
-        require_digits(rounding_error(scalars.subtract(1, factor)))
         if self.exact:
             as_numbers(factor, 1, exact=True)  # which refuses a rounded one
         return scalars.exact(factor)
@@ -174,7 +169,7 @@ class ChainAsking(Asking):
             from mcl.chains import sampled
 
             function, arguments = getattr(sampled, function.__name__), (*arguments, self.sampling)
-        if "sweep" not in self.axes:
+        if "avoided" not in self.axes:
             return function(self.chain, *arguments)
         from mcl.chains.each_target import each_state, stacked
 
@@ -187,7 +182,7 @@ class ChainAsking(Asking):
 
     def table(self, answer: Answer, kind: Kind = "numbers", **beside: Numbers) -> Result:
         """The answer, whose dimensions are avoided state, start, step and target, under the question's axes."""
-        axes = [self.axes[role] for role in ("sweep", "start", "step", "target") if role in self.axes]
+        axes = [self.axes[role] for role in ("avoided", "start", "step", "target") if role in self.axes]
         if self._groups:
             answer, axes[-1] = _grouped(answer, self._groups[0], len(self._groups[1].labels)), self._groups[1]
         return self.result(answer, axes, kind if "target" in self.axes else "numbers", **beside)
@@ -204,6 +199,14 @@ class ChainAsking(Asking):
     def note_return(self, start: Start, target: Bools | None) -> None:
         if target is None or target[start.states].any():
             self.remarks.append("an arrow takes at least one step, so from inside the target this is about a return")
+
+
+def _too_steep(rate: Exact, clause: tree.Clause) -> MclError:
+    ways = [] if clause.span.text.endswith("%") else [f"for {shown(rate)} percent, write {shown(rate)}%"]
+    if ways and rate < 2:
+        ways.append(f"for growth by a factor of {shown(rate)}, write {shown(100 * (rate - 1))}%")
+    ways.append(f"if you do mean it, write discount_factor={shown(Fraction(1) / (1 + rate))}")
+    return MclError(f"{clause.span.text} is {shown(100 * rate)}% a step", "; ".join(ways), clause.span)
 
 
 def _grouped(answer: Answer, groups: Ints, count: int) -> Answer:

@@ -10,6 +10,7 @@ import numpy as np
 from mcl.chains.chain import Chain, Jump, Start, normalized
 from mcl.chains.draft import Draft
 from mcl.chains.rows import Rows
+from mcl.chains.solve.arithmetic import times
 from mcl.chains.states import States
 from mcl.errors import MclError, listing
 from mcl.evaluator.conditions import condition
@@ -19,7 +20,6 @@ from mcl.evaluator.expressions import plain_value
 from mcl.evaluator.frames import CODE, Frame, Label, ModelNames, encode, indices_of
 from mcl.evaluator.operators import arithmetic, is_truth
 from mcl.evaluator.options import Options
-from mcl.evaluator.refinement import require_digits, rounding_error
 from mcl.evaluator.rules import Compiler, joined
 from mcl.evaluator.scope import MISSING, Env
 from mcl.evaluator.sets import matches, members
@@ -274,7 +274,7 @@ def _reachable(block: tree.Block, names: ChainNames, frame: Frame) -> Array:
 def _from_links(syntax: tree.Chain, origin: tree.Origin, frame: Frame) -> tuple[ChainNames, Transitions, Draft]:
     block = syntax.block
     options = Options(origin.options, OPTIONS[origin.verb], origin.verb, frame)
-    damping = options.maybe_rounded("damping=", lambda damping: 0 <= damping <= 1, "from 0 to 1")
+    damping = options.share("damping=", lambda damping: 0 <= damping <= 1, "from 0 to 1")
     jump_syntax = None if damping is None else options.syntax("jump=")
     try:
         draft_in = drafter(origin, block, options)
@@ -345,9 +345,9 @@ def _damped(
     size = rows.size
     kinds = dead_ends + (0 if absorbing is None else 2 * absorbing)  # linked, dead end, absorbing
     follow = as_numbers(vector_of([damping, 0, 1]), 3, exact)
-    require_digits(rounding_error(jumping := arithmetic("-", 1, damping)))
+    jumping = arithmetic("-", 1, damping)
     chance = as_numbers(vector_of([jumping, 1, 0]), 3, exact)[kinds]
-    rows = rows._replace(data=rows.data * (follow[:1] if absorbing is None else follow[kinds[rows.sources()]]))
+    rows = rows._replace(data=times(rows.data, follow[:1] if absorbing is None else follow[kinds[rows.sources()]]))
     if damping == 0:
         loops = np.flatnonzero(kinds == 2)
         rows = Rows.from_edges(size, loops, loops, as_numbers(1, len(loops), exact))

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from copy import copy
 from decimal import Decimal
 from fractions import Fraction
+from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -107,7 +109,23 @@ def absorb(ask: ChainAsking) -> Result:
 
 
 def expect(ask: ChainAsking) -> Result:
-    return _rewarded(ask, as_numbers(reward(ask.query.subjects[0], ask.whole), ask.whole.size, ask.exact))
+    amounts = reward(ask.query.subjects[0], ask.whole)
+    ask.declared = ask.declared.retried_only_if(partial(_survive_rounding, copy(ask), amounts))
+    return _rewarded(ask, as_numbers(amounts, ask.whole.size, ask.exact))
+
+
+def _survive_rounding(ask: ChainAsking, amounts: Value) -> bool:
+    """Whether the reward and the start can be told from their doubles, as the second try for gains and losses needs."""
+    from mcl.chains.solve.signed import likely_fractions
+
+    def numbers(exact: bool) -> list[Value]:
+        ask.exact = exact
+        weights = ask.start().weights if ask.has_start() else None
+        return [as_numbers(amounts, ask.whole.size, exact), *([] if weights is None else [weights])]
+
+    with suppress(MclError):  # One of them is irrational, or came from a result.
+        return all(map(np.array_equal, map(likely_fractions, numbers(False)), numbers(True)))
+    return False
 
 
 def visits(ask: ChainAsking) -> Result:

@@ -179,9 +179,8 @@ def reward(expression: tree.Expression, frame: Frame) -> Value:
     """A number for each of the frame's states, from an expression of the variables or a map from sets."""
     assert frame.model
     try:
-        if isinstance(expression := tree.ungrouped(expression), tree.Map):
-            return _reward_by_sets(expression, frame)
-        value = per_state(expression, frame)
+        expression = tree.ungrouped(expression)
+        value = _reward_by_sets(expression, frame) if isinstance(expression, tree.Map) else per_state(expression, frame)
         if (weights := _weights_in(value, frame)) is not None:
             rows = indices_in(weights.codes, frame)
             slack = slack_of(value) if isinstance(value, Result) else None

@@ -76,7 +76,7 @@ def _as_written(draft: Draft) -> Drafter:
 
 
 def _matrix(syntax: tree.Expression, options: Options) -> Drafter:
-    value = plain_value(syntax, options.frame)
+    value = plain_value(tree.as_name(syntax), options.frame)
     weights = _weights(value, syntax, transpose=options.flag("transpose="))
     if options.flag("normalize="):
         return weights

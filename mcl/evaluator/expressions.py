@@ -36,7 +36,7 @@ def evaluate(expression: tree.Expression, frame: Frame) -> Value:
         try:
             value = _evaluate(expression, frame)
         except scalars.UndecidedError as fault:
-            if not isinstance(expression, _CALCULATIONS):
+            if not isinstance(expression, (*_CALCULATIONS, tree.Overridden)):
                 raise
             return decided(fault, partial(_evaluate, expression), frame)
         if type(value) in (Result, list) and isinstance(expression, _CALCULATIONS):
@@ -67,7 +67,10 @@ def placed(fault: MclError, syntax: tree.Syntax, frame: Frame) -> MclError:
 def checked(convert: Callable[[Value], Value], expression: tree.Expression, frame: Frame) -> Value:
     """An expression's plain value, through a conversion whose faults point at the expression."""
     try:
-        return convert(plain_value(expression, frame))
+        try:
+            return convert(plain_value(expression, frame))
+        except scalars.UndecidedError as fault:
+            return decided(fault, partial(checked, convert, expression), frame)
     except MclError as fault:
         raise placed(fault, expression, frame) from None
 
@@ -98,7 +101,7 @@ def _evaluate(expression: tree.Expression, frame: Frame) -> Value:
         case tree.Collection(bracket="["):
             return [evaluate(part, frame) for part in expression.items]
         case tree.Collection():
-            return Set([contents(name_or_value(part, frame, as_member=True)) for part in expression.items])
+            return Set([contents(name_or_value(part, frame, takes_result=True)) for part in expression.items])
         case tree.Map():
             return _map(expression, frame)
         case tree.Range():
@@ -176,7 +179,7 @@ def require_one_reading(name: tree.Name, frame: Frame) -> None:
     """In a query, a name of the model must not be a constant too."""
     if frame.in_query and frame.model and frame.env.has(name.constant):
         message = f"{name.text} is both a name of {frame.model.title} and a constant set by let"
-        raise MclError(message, "rename one of them", name.span)
+        raise MclError(message, f'write "{name.text}" in quotes for the first, or rename one of them', name.span)
 
 
 def undefined(name: tree.Name, frame: Frame) -> MclError:
@@ -200,11 +203,11 @@ def undefined(name: tree.Name, frame: Frame) -> MclError:
     )
 
 
-def name_or_value(expression: tree.Expression, frame: Frame, as_member: bool = False) -> Value:
+def name_or_value(expression: tree.Expression, frame: Frame, takes_result: bool = False) -> Value:
     """Where names are listed, as in a set or the keys of a map, a word that has no other meaning stands for itself."""
     if isinstance(expression, tree.Name) and (frame.model is None or frame.in_function):
         value = lookup(expression, frame)
-        if as_member and isinstance(value, Result) and value.kind in NUMERIC and not value.axes:
+        if takes_result and isinstance(value, Result) and value.kind in NUMERIC and not value.axes:
             return value  # It is a number, with its error.
         is_name = value is MISSING or isinstance(value, Result | Function | dict | list) or hasattr(value, "remember")
         return expression.text if is_name else value

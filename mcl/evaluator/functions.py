@@ -10,12 +10,22 @@ import numpy as np
 from mcl.errors import MclError, did_you_mean, listing
 from mcl.evaluator import scalars
 from mcl.evaluator.operators import arithmetic, compare, on_doubles
-from mcl.evaluator.outcomes import NUMERIC, as_result, cells, contents, estimate, from_python, plain, result_from
+from mcl.evaluator.outcomes import (
+    as_result,
+    cells,
+    contents,
+    estimate,
+    from_python,
+    plain,
+    result_from,
+    slack_of,
+    with_slack,
+)
 from mcl.evaluator.propagation import elementwise, folded
 from mcl.evaluator.values import NUMBERS, Range, Value, described, items_of, shown, walked
 from mcl.evaluator.vectors import as_rationals, is_vector, item, lift, varies
 from mcl.numerics.context import check_time
-from mcl.numerics.inexact import digits_of
+from mcl.numerics.inexact import came_from_result, digits_of
 from mcl.numerics.labels import label_of
 from mcl.numerics.rationals import Rationals
 from mcl.results import Result
@@ -121,9 +131,10 @@ def _round(value: Value, places: Value = 0) -> Value:
         return lift(scalars.nearest, value, places)
     if value.parts is not None:
         return Result.of_parts(value.axes[0], [as_result(_round(part, places)) for part in value.parts.values()])
-    if not value.axes and value.kind in NUMERIC:
-        return _round(estimate(value), places)
-    return result_from(lift(scalars.nearest, cells(value), scalars.integer(places)), value.axes)
+    # With its slack, a result that is a half but for rounding is rounded as a half.
+    numbers, slack = cells(value), slack_of(value)
+    numbers = lift(scalars.nearest, numbers if slack is None else lift(with_slack, numbers, np.ravel(slack)), places)
+    return result_from(numbers, value.axes) if value.axes else item(numbers, 0)
 
 
 def _stderr(result: Value) -> Result:
@@ -163,7 +174,8 @@ def _get(container: Value, key: Value, default: Value) -> Value:
 
 def entry(container: Value, key: Value) -> Value:
     """`container[key]`, for single values: lists by position from 0, maps and results by label."""
-    key = plain(key)
+    if came_from_result(key := plain(key)):
+        key = whole if isinstance(whole := scalars.exact(key, may_be_whole=True), int) else key
     if isinstance(container, Result) and container.axes:
         try:
             return replace(container.pick(key), remarks=())

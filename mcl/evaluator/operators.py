@@ -50,10 +50,12 @@ def arithmetic(sign: str, first: Value, second: Value) -> Value:
         return single(first, second)
     results = [side for side in (first, second) if isinstance(side, Result)]
     if sign == "^" and _is_transition_matrix(first):
-        steps = shown(second) if type(second) is int and second >= 0 else "n"
+        is_whole = type(second) is int and second >= 0
+        steps = shown(second) if is_whole else "n"
+        way_out = f'for the power, declare a chain with this matrix, and ask "prob * -> * in {steps}"'
         raise MclError(
             "^ would raise each entry of this transition matrix alone, which is not the matrix's power",
-            f'for the power, declare a chain with this matrix, and ask "prob * -> * in {steps}"',
+            way_out if is_whole else f"{way_out}; mcl has no roots or inverses of a matrix",
         )
     if (isinstance(first, list) or isinstance(second, list)) and not any(result.axes for result in results):
         return [arithmetic(sign, *pair) for pair in _paired(first, second)]
@@ -72,7 +74,7 @@ def arithmetic(sign: str, first: Value, second: Value) -> Value:
 
 
 def _is_transition_matrix(value: Value) -> bool:
-    """Whether this is a square of numbers whose rows total 1, as nearly as published ones do."""
+    """Whether this is a square of numbers whose rows or columns total 1, as nearly as published ones do."""
     if isinstance(value, list) and all(isinstance(row, list) and len(row) == len(value) for row in value):
         entries = [estimate(entry) for row in walked(value) for entry in row]
         if not all(isinstance(entry, NUMBERS) for entry in entries):
@@ -82,7 +84,7 @@ def _is_transition_matrix(value: Value) -> bool:
         value = value.value
     if not (isinstance(value, np.ndarray) and value.ndim == 2 and 0 < len(value) == value.shape[1]):
         return False
-    return bool(value.min() >= 0 and np.abs(value.sum(axis=1) - 1).max() <= _ROUNDED_TOTAL)
+    return value.min() >= 0 and any(np.abs(value.sum(axis) - 1).max() <= _ROUNDED_TOTAL for axis in (0, 1))
 
 
 def on_doubles(bulk: Callable[..., Value], single: Callable[..., Value], *arguments: Value) -> Value:

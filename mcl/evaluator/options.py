@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Collection, Sequence
 from decimal import Decimal
+from functools import partial
 from typing import TypeVar
 
 from mcl.errors import MclError, did_you_mean, listing
 from mcl.evaluator import scalars
-from mcl.evaluator.expressions import checked, name_or_value
+from mcl.evaluator.expressions import checked, name_or_value, plain_value
 from mcl.evaluator.frames import Frame
 from mcl.evaluator.operators import truth
 from mcl.evaluator.outcomes import plain
-from mcl.evaluator.values import NUMBERS, Exact, Number, Value, described, shown
+from mcl.evaluator.refinement import redone, rounding_error
+from mcl.evaluator.values import NUMBERS, Exact, Value, described, shown
+from mcl.numerics.inexact import Number
 from mcl.numerics.labels import label_of
 from mcl.syntax import tree
 
@@ -74,6 +77,18 @@ class Options:
             return value if isinstance(value, Decimal) else number
 
         return self.get(word, within)
+
+    def share(self, word: str, allowed: Callable[[Exact], bool], needs: str) -> Number | None:
+        """A number that may be close to 1, and whose distance from 1 must then have right digits too."""
+        number = self.maybe_rounded(word, allowed, needs)
+        if number is None or (syntax := self.syntax(word)) is None:
+            return None
+        error = rounding_error(scalars.subtract(1, number))
+        try:
+            found: Number = redone(number, error, partial(plain_value, syntax), self.frame)
+        except MclError as fault:
+            raise fault.at(syntax.span) from None
+        return found
 
     def number(self, word: str, allowed: Callable[[Exact], bool], needs: str) -> Exact | None:
         number = self.maybe_rounded(word, allowed, needs)

@@ -147,13 +147,23 @@ def plain_cells(result: Result) -> Value:
 
 def _require_computed(result: Result) -> None:
     if result.stderr is not None and np.any(np.asarray(result.stderr) > 0):
-        as_is = "round(r, 4) / sum(round(r, 4))" if result.kind == "distribution" else "round(r, 4)"
         raise MclError(
-            "a sampled result cannot be used as a plain number, because its error would be lost",
-            f"compute it instead; or, to take the estimate r as if it were exact, write {as_is}",
+            "a sampled result cannot be used as a plain number, because its error would be lost", _ways_out(result)
         )
     if (result.bound or 0) > USABLE:
         raise MclError("this has too few right digits to be used as a plain number", ASK_DIRECTLY)
+
+
+def _ways_out(sample: Result) -> str:
+    """Rounding keeps four digits of the smallest entry, so that no rare event becomes impossible."""
+    sizes = np.abs(np.ravel(sample.value))
+    if not len(sizes := sizes[np.isfinite(sizes) & (sizes > 0)]):
+        return "compute it instead: this sample never saw the event"
+    as_exact = f"round(r, {max(3 - math.floor(math.log10(sizes.min())), 0)})"
+    if sample.kind == "distribution":
+        as_exact += f" / sum({as_exact})" if len(sample.axes) == 1 else " normalize=true"
+    whole = ", or round(r) for a count" if not sample.axes and sizes.min() > 1 else ""
+    return f"compute it instead; or, to take the estimate r as if it were exact, write {as_exact}{whole}"
 
 
 def from_python(value: Any) -> Value:
@@ -238,17 +248,18 @@ def as_result(value: Value) -> Result:
         return stacked(
             Axis("key", "", tuple(map(label_of, value))), [as_result(part) for part in walked(value).values()]
         )
-    if isinstance(value, Set) or (isinstance(value, tuple) and _has_error(value)):
+    if isinstance(value, Set) or (isinstance(value, tuple) and _outgrows_label(value)):
         value = list(items_of(value))
     if isinstance(value, list) and value and (all(isinstance(part, Result) for part in value) or _needs_fields(value)):
         return stacked(Axis("key", "", tuple(map(str, range(len(value))))), [as_result(part) for part in walked(value)])
     return Result("plain", to_python(value))
 
 
-def _has_error(value: Value) -> bool:
+def _outgrows_label(value: Value) -> bool:
+    """Whether a tuple holds more than its label could show: an error, or a result with several entries."""
     if isinstance(value, Result):
-        return value.stderr is not None or value.bound is not None
-    return isinstance(value, tuple | list) and any(map(_has_error, walked(value)))
+        return value.stderr is not None or value.bound is not None or bool(value.axes)
+    return isinstance(value, tuple | list) and any(map(_outgrows_label, walked(value)))
 
 
 def _needs_fields(value: Value) -> bool:
@@ -259,7 +270,7 @@ def _needs_fields(value: Value) -> bool:
         case Result():
             return value.stderr is not None or value.log is not None or value.bound is not None
         case tuple():
-            return _has_error(value)
+            return _outgrows_label(value)
         case Set():
             return any(map(_needs_fields, walked(value.parts)))
         case list() | dict():

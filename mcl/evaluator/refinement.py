@@ -53,14 +53,9 @@ def redone(value: Value, error: float, work: Callable[[Frame], Value], frame: Fr
     """What `work` gave a model, found again if `error` is too large."""
     if error <= PROMISED:
         return value
-    if (better := in_fractions(work, frame, value)) is value:
-        require_digits(error)
+    if (better := in_fractions(work, frame, value)) is value and error > USABLE:
+        raise MclError("the rounding of the results in this leaves too few digits where they cancel", ASK_DIRECTLY)
     return better
-
-
-def require_digits(error: float) -> None:
-    if error > USABLE:
-        raise MclError("the results in this cancel, and their rounding leaves too few digits", ASK_DIRECTLY)
 
 
 def in_fractions(work: Callable[[Frame], Value], frame: Frame, otherwise: Value) -> Value:

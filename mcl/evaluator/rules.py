@@ -1,7 +1,9 @@
 """The rule compiler: rules map situations to distributions, for a chain's states and a node's parents alike."""
 
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from fractions import Fraction
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,14 +21,14 @@ from mcl.evaluator.frames import Frame, encode, indices_of
 from mcl.evaluator.loops import unrolled
 from mcl.evaluator.operators import arithmetic
 from mcl.evaluator.outcomes import USABLE
-from mcl.evaluator.refinement import redone, rounding_error
+from mcl.evaluator.refinement import decided, redone, rounding_error
 from mcl.evaluator.scope import MISSING
 from mcl.evaluator.sets import fixed_state, matches
 from mcl.evaluator.values import NUMBERS, Value, shown
 from mcl.evaluator.vectors import as_numbers, as_rationals, expanded, gather, item, lift, varies, vector_of
 from mcl.numerics.arrays import Array, Bools, Ints
 from mcl.numerics.context import limits, note, progress
-from mcl.numerics.inexact import digits_of
+from mcl.numerics.inexact import VANISHING, digits_of
 from mcl.numerics.rationals import Rationals
 from mcl.numerics.wide import Numbers, Wide, as_floats
 from mcl.syntax import tree
@@ -85,7 +87,12 @@ class Compiler:
         def again(frame: Frame) -> list[Flow]:
             return Compiler(self.rules, frame, self.outcomes, self.excused, exact=self.exact, whole=self.whole).apply()
 
-        self._apply_rules()
+        try:
+            self._apply_rules()
+        except scalars.UndecidedError as fault:  # perhaps of a loop's variable, which only the whole can ask again
+            self.flows[:] = decided(fault, again, self.frame)
+            self.unused.clear()
+            return self.flows
         error, rule = self._least_sure
         try:
             self.flows[:] = redone(self.flows, error, again, self.frame)
@@ -201,7 +208,7 @@ class Compiler:
                 self._least_sure = error, rule
             if error > USABLE:
                 return  # `apply` starts again in fractions, or refuses.
-            left = lift(lambda rest: 0 if -_OVERSHOOT < rest < 0 else rest, left)
+            left = lift(partial(_remainder, rule), left)
         for branch in rule.branches:
             if branch.takes_rest:
                 self._send(rule, branch, frame.subset(None, {REST: left}), rows)
@@ -285,6 +292,12 @@ def _is_else(rule: tree.Rule) -> bool:
 
 def _is_array(flow: Flow) -> bool:
     return not (isinstance(flow.targets, int) and isinstance(flow.probability, NUMBERS))
+
+
+def _remainder(rule: tree.Rule, rest: Value) -> Value:
+    if isinstance(rest, Decimal) and not rest:
+        note(f"the rest of these irrational terms is below 1e-{VANISHING}, so it counts as 0", rule.span)
+    return 0 if -_OVERSHOOT < rest < 0 else rest
 
 
 def _totals(parts: Sequence[tuple[Ints | None, Value]], size: int) -> Value:

@@ -8,10 +8,10 @@ from decimal import Decimal
 from fractions import Fraction
 
 from mcl.errors import LimitError, MclError
-from mcl.evaluator.values import NUMBERS, TRUTHS, Exact, Number, Value, described, shown, simplest
+from mcl.evaluator.values import NUMBERS, TRUTHS, Exact, Value, described, shown, simplest, walked
 from mcl.numerics import inexact
 from mcl.numerics.context import check_time, limits
-from mcl.numerics.inexact import WORKING, Operation
+from mcl.numerics.inexact import WORKING, Number, Operation
 from mcl.numerics.labels import label_of
 
 _DIGITS_PER_BIT = math.log10(2)
@@ -53,16 +53,27 @@ def number(value: Value) -> Number:
 
 def identity(value: Value) -> str:
     """What values share if they are equal: a loaded state "1" is the state 1, and so is true."""
-    text = label_of(value)
+    text = label_of(walked(value) if type(value) in (list, dict, tuple) else value)
     return str(int(TRUTHS[text])) if text in TRUTHS else text
 
 
-def exact(value: Value) -> Exact:
-    """A number where only an exact one will do. An inexact one is taken at its digits, or as whole if it may be."""
-    if isinstance(value := number(value), Decimal):
-        whole, fraction = _nearest_whole(value)
-        return simplest(whole + Fraction(_TRUSTED.plus(fraction))) if inexact.ordering(fraction, 0) else whole
-    return int(value) if isinstance(value, bool) else value
+def exact(value: Value, may_be_whole: bool = False) -> Exact:
+    """A number where only an exact one will do. An inexact one is taken at its digits.
+
+    A result within its rounding of a whole number could lie on either side of it. It is taken to be that number if
+    `may_be_whole`, and is otherwise left to a second try.
+    """
+    if not isinstance(value := number(value), Decimal):
+        return int(value) if isinstance(value, bool) else value
+    whole, fraction = _nearest_whole(value)
+    if inexact.ordering(fraction, 0) is not None:
+        return simplest(whole + Fraction(_TRUSTED.plus(fraction)))
+    if may_be_whole:
+        return whole
+    raise UndecidedError(
+        f"this is {shown(whole)} to within its rounding, so it could lie on either side",
+        'use round(x), or put "exact" in each query',
+    )
 
 
 def _nearest_whole(value: Decimal) -> tuple[int, Decimal]:
@@ -80,7 +91,7 @@ def _nearest_whole(value: Decimal) -> tuple[int, Decimal]:
 
 
 def integer(value: Value) -> int:
-    if not isinstance(whole := exact(value), int):
+    if not isinstance(whole := exact(value, may_be_whole=True), int):
         raise MclError(f"expected a whole number, but this is {shown(value)}")
     return whole
 
@@ -117,15 +128,7 @@ divide = _arithmetic("divide", Fraction)
 
 
 def floor(value: Value) -> int:
-    if not isinstance(value := number(value), Decimal):
-        return math.floor(value)
-    whole, fraction = _nearest_whole(value)
-    if inexact.ordering(fraction, 0) is None:
-        raise UndecidedError(
-            f"this is {shown(whole)} to within its rounding, so it could lie on either side",
-            'use round(x), or put "exact" in each query',
-        )
-    return whole - (fraction < 0)
+    return math.floor(exact(value))
 
 
 def nearest(value: Value, places: Value = 0) -> Number:
@@ -134,7 +137,7 @@ def nearest(value: Value, places: Value = 0) -> Number:
     if isinstance(value := number(value), Decimal) and not value.is_finite():
         return value
     size = multiply(value if value >= 0 else subtract(0, value), scale)
-    return divide(math.floor(exact(add(size, Fraction(1, 2)))) * (1 if value >= 0 else -1), scale)
+    return divide(math.floor(exact(add(size, Fraction(1, 2)), may_be_whole=True)) * (1 if value >= 0 else -1), scale)
 
 
 def floor_divide(first: Value, second: Value) -> int:

@@ -133,7 +133,7 @@ def perform(command: tree.Command, env: Env) -> Result | None:
         return None
     log = _log_axes(command, frame) if command.options else ""
     path = env.path(text_of(command.file, frame)) if command.file else None
-    result = _shown(command.value, frame)
+    result = _shown(command.value if command.verb == "show" else tree.as_name(command.value), frame)
     result.line, result.query = command.span.line, command.value.span.text
     if command.verb == "plot":
         from mcl.display import plots

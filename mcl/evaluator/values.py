@@ -3,14 +3,14 @@
 A number is an int or a Fraction while it is exact, and a Decimal, mostly `Inexact`, once it is not. A name is a str.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from mcl.errors import MclError
 from mcl.numerics.context import check_time, limits
-from mcl.numerics.inexact import digits_of
+from mcl.numerics.inexact import Inexact, calculate, digits_of
 from mcl.numerics.labels import label_of
 from mcl.results import Result
 
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
 Value: TypeAlias = Any
 Exact: TypeAlias = int | Fraction
-Number: TypeAlias = int | Fraction | Decimal
 NUMBERS = (int, Fraction, Decimal)
 Items = TypeVar("Items", bound=Collection[Value])
 TRUTHS = {"true": True, "false": False}  # as states these are names, which still count as truths
@@ -83,10 +82,27 @@ def items_of(value: Value) -> Sequence[Value]:
         case list() | tuple():
             return value
         case Set():
-            return list({_text_of(member): member for member in value}.values())
+            return _distinct(value)
         case dict():
             return list(value)
     raise MclError(f"expected a list, a range or a set, but this is {described(value)}")
+
+
+def _distinct(members: Iterable[Value]) -> list[Value]:
+    """Members are told apart by their text, and irrational numbers that print alike by their difference."""
+    by_text: dict[str, list[Value]] = {}
+    for member in members:
+        alike = by_text.setdefault(_text_of(member), [])
+        if all(_differ(member, other) for other in alike):
+            alike.append(member)
+    return [member for alike in by_text.values() for member in alike]
+
+
+def _differ(first: Value, second: Value) -> bool:
+    is_irrational = (
+        Inexact in (type(first), type(second)) and isinstance(first, NUMBERS) and isinstance(second, NUMBERS)
+    )
+    return is_irrational and bool(calculate("subtract", first, second))
 
 
 def _text_of(member: Value) -> str:

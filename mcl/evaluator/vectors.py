@@ -13,7 +13,7 @@ import numpy as np
 
 from mcl.errors import MclError
 from mcl.evaluator import scalars
-from mcl.evaluator.values import NUMBERS, Set, Value, shown
+from mcl.evaluator.values import NUMBERS, Set, Value, shown, walked
 from mcl.numerics.arrays import Array, Ints
 from mcl.numerics.context import check_time, progress
 from mcl.numerics.inexact import digits_of
@@ -55,10 +55,7 @@ def is_rounded(value: Value) -> bool:
 
 def varies(value: Value) -> bool:
     parts = value.parts if type(value) is Set else value
-    if type(parts) not in (tuple, list):
-        return is_vector(value)
-    check_time()
-    return any(map(varies, parts))
+    return any(map(varies, walked(parts))) if type(parts) in (tuple, list) else is_vector(value)
 
 
 def gather(value: Value, rows: Ints) -> Value:

@@ -267,7 +267,9 @@ OPTIONS = {
         "discount_factor=0.97", "Weigh step n by this to the n.", _RUIN + "expect x discount_factor=0.9"
     ),
     "discount_rate": Entry(
-        "discount_rate=3%", "A discount factor of 1 / (1 + rate), for a rate of up to 100%.", _RUIN + "expect x discount_rate=3%"
+        "discount_rate=3%",
+        "A discount factor of 1 / (1 + rate), for a rate of up to 100%.",
+        _RUIN + "expect x discount_rate=3%",
     ),
     "eps": Entry("eps=0.25", "The distance from stationarity, in total variation.", _WEATHER + "mixing eps=0.01"),
     "steps": Entry("steps=100", "The length of a simulated path.", _RUIN + "simulate steps=10"),

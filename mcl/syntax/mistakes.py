@@ -204,7 +204,10 @@ def _advice(line: list[Token], token: Token, fits: Callable[[str], bool]) -> str
     if last.type == "NUMBER" and token.type == "NAME" and pair:
         return f'write {last.text} * {token.text} for a product, or "{pair}" in quotes for a name'
     demoted = any(word.type == "NAME" and word.text in _QUERY_WORDS for word in line[-2:])
-    if demoted or (token.text in ("<", "<=", ">", ">=", "==") and any(word.text in _QUERY_WORDS for word in line)):
+    if demoted or (
+        token.text in ("<", "<=", ">", ">=", "==", *("," * fits(")")))
+        and any(word.text in _QUERY_WORDS for word in line)
+    ):
         return "inside an expression a query goes in parentheses, and a condition inside a query goes in braces"
     if token.type == "NAME" and (close := _meant(token.text, filter(fits, KEYWORDS))):
         return close

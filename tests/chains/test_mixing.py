@@ -56,3 +56,8 @@ def test_rounding_does_not_pass_for_a_distance():
     assert mixing_time(chain, Fraction(1, 10**6)) == 6
     with pytest.raises(MclError, match="within rounding"):
         mixing_time(chain, Fraction(1, 10**20))
+
+
+def test_a_distance_that_lingers_at_eps_is_refused_however_late():
+    with pytest.raises(MclError, match="within rounding"):
+        mixing_time(two_states(Fraction(1, 10**24)), Fraction(1, 2) - Fraction(1, 10**11))

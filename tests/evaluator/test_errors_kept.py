@@ -55,9 +55,14 @@ def written(use, form):
 @pytest.mark.parametrize("use", USES)
 def test_a_sampled_number_is_refused_where_its_error_would_be_lost_until_it_is_rounded(use):
     session = session_with(SAMPLED)
-    with pytest.raises(mcl.MclError, match=r"sampled.*round\(r, 4\)"):
+    with pytest.raises(mcl.MclError, match=r"sampled.*round\(r, \d\)"):
         session.run(written(use, "{}"))
     assert all(result.stderr is None for result in session.run(written(use, "round({}, 4)")))
+
+
+def test_the_advised_rounding_keeps_a_rare_event():
+    with pytest.raises(mcl.MclError, match=r"round\(r, 8\)"):
+        mcl.Session().eval("node N { a: r, b: rest }", r=mcl.Result("numbers", 3e-5, stderr=3e-6))
 
 
 def test_a_rounded_estimate_is_exact():
@@ -104,6 +109,9 @@ TIES = {
     "let is_long(u) = u >= mean; is_long(t)": True,
     "sum([u > mean for u in [t]])": 0,
     "sum((prob {1, 3} -> last) == 3 / last)": 1,
+    "len(0..t by 1) - mean": 1,
+    "sum((u == mean with u in [t, 1]))": 1,
+    "node N { states 0..1; 0: 1/2 for u in [t, 1] when u != mean, 1: rest }; prob N=0": 0.5,
     "prob 3 -> {x >= t - mean + 4} in 1": 0.5,
     "prob 3 -> {x * t == 2 * mean} in 1": 0.5,
     "prob 3 -> {floor(x * t) == 2 * mean} in 1": 0.5,
@@ -156,3 +164,38 @@ def test_a_sample_decides_a_comparison_beyond_three_standard_errors(distance, is
 def test_a_sample_that_cannot_be_trusted_decides_nothing():
     with pytest.raises(mcl.MclError, match="cannot be trusted"):
         mcl.Session().eval("r < 0.9", r=mcl.Result("numbers", 0.5, stderr=0.01, doubt="the weights are uneven"))
+
+
+NEARLY = """chain r { states wait, done; wait -> wait: 0.7, done: rest; absorbing done }
+let q = prob wait -> done within 80
+"""
+
+
+@pytest.mark.parametrize(
+    ("script", "truth"),
+    [
+        ("chain y { states x in 0..100; x -> k: binomial(k, 100, q) for k in 0..100 }; prob 0 -> 99 in 1", 100),
+        ("1 / (visits done from done discount_factor=q)", 1),
+        ("chain y = walk { u -> u; v -> v } damping=q; prob u -> v in 1", 1 / 2),
+    ],
+)
+def test_what_a_result_lacks_of_one_keeps_its_digits(script, truth):
+    assert mcl.run(NEARLY + script)[-1].value == pytest.approx(truth * 0.7**80, rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize("gain", ["exp(1e-20)", "1 + 1e-20", "(prob wait -> done within 200)"])
+def test_a_reward_that_doubles_cannot_hold_cancels_only_with_a_bound(gain):
+    script = NEARLY + "chain y { states x in 0..1; x -> 1 - x }\n"
+    assert mcl.run(script + f"expect {{0: {gain}, 1: -1}} longrun on y")[-1].bound == 1
+    plain = mcl.run(script + "expect {0: 1 + 1e-12, 1: -1} from {0: 1/3, 1: 2/3} during 0..1")[-1]
+    assert (plain.value, plain.bound) == (pytest.approx(1e-12, rel=1e-9), None)
+
+
+def test_a_half_is_rounded_as_one_whatever_its_rounding():
+    session = session_with(fair_game(800))
+    assert session.eval("[round((prob 400 -> last)), round((prob 600 -> last), 1)]").value == [1, 0.8]
+    assert session.eval("round((prob {200, 600} -> last), 1)").value.tolist() == [0.3, 0.8]
+
+
+def test_a_result_is_a_key_by_its_number():
+    assert mcl.run(fair_game(800) + "get({2391: 7}, t, 0) + {2391: 1}[t]")[-1].value == 8

@@ -30,6 +30,7 @@ TOO_MUCH = [
     NESTED + "c + c",
     NESTED + "c == c",
     NESTED + "c",
+    NESTED + "{k: c} == 1",
     "0..1 by 1e-12",
     "k with k in 0..10^9",
     "a + b with a in 0..10^5, b in 0..10^5",

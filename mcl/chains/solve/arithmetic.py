@@ -27,10 +27,14 @@ def times(first: Any, second: Any) -> Numbers:
     return _guarded(operator.mul, first, second)
 
 
+def quotient(top: Numbers, bottom: Numbers) -> Numbers:
+    return _guarded(operator.truediv, top, bottom)
+
+
 def over(top: Numbers, bottom: Numbers) -> Numbers:
     """The quotient by numbers that are not negative; where one is 0, the top as it is."""
     present = positive(bottom)
-    return _guarded(operator.truediv, top, bottom if present.all() else choose(present, bottom, 1))
+    return quotient(top, bottom if present.all() else choose(present, bottom, 1))
 
 
 def positive(numbers: Numbers) -> Bools:

@@ -36,8 +36,8 @@ def signed(
     if chain.suits_fractions:
         with suppress(MclError):  # The chain has no exact form, or its fractions are too long.
             if start and start.weights is not None:
-                start = Start(start.states, _fractions(start.weights))
-            return Answer(Wide.of(signed(chain.exactly(), start, _fractions(reward), linear).numbers).narrowed())
+                start = Start(start.states, likely_fractions(start.weights))
+            return Answer(Wide.of(signed(chain.exactly(), start, likely_fractions(reward), linear).numbers).narrowed())
     vanished = errors >= 0.1
     if vanished.any():
         within = 10 * (iterated + rounding(len(chain)))
@@ -46,7 +46,7 @@ def signed(
     return Answer(narrowed(choose(~vanished, net, 0)), bound=worst)
 
 
-def _fractions(numbers: Numbers) -> Array:
+def likely_fractions(numbers: Numbers) -> Array:
     """The numbers as they were most likely written: simple fractions, or else short decimals."""
     wide = Wide.of(numbers)
     found = []
