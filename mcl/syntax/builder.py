@@ -216,7 +216,8 @@ class Builder:
         return tree.Chain(_span(parts), parts[1], origin, blocks[0] if blocks else tree.Block(_span(parts)))
 
     def node(self, parts: Parts) -> tree.Node:
-        return tree.Node(_span(parts), parts[1], _nodes(parts[2:-1]), parts[-1])
+        name, *parents, block = _nodes(parts)
+        return tree.Node(_span(parts), name, tuple(parents), block, is_noisy=parts[0].text == "noisy")
 
     def network(self, parts: Parts) -> tree.Network:
         origin = _after(parts, "=")

@@ -279,11 +279,12 @@ class Chain(ModelDeclaration):
 
 @_node
 class Node(ModelDeclaration):
-    """`node NAME | PARENTS { … }`. Outside a network's block, it adds to the network `main`."""
+    """`[noisy] node NAME | PARENTS { … }`. Outside a network's block, it adds to the network `main`."""
 
     kind = "network"
     parents: tuple[Name, ...]
     block: Block
+    is_noisy: bool
 
     @property
     def binds(self) -> str:

@@ -66,7 +66,7 @@ def offered(text, session):
         ("chain c = lo", ["load", "log("]),
         ("chain c = [[1]]\nstat", ["stationary"]),
         ("chain c { states a, b; a -> b: 0.5 wh", ["when"]),
-        ("network n { no", ["node"]),
+        ("network n { no", ["node", "noisy"]),
         ("node Wet | Rain { states damp, dry; _ -> dr", ["dry"]),
         ("[step^2 for step in 1..9] + sp", ["speed"]),
         ("let f(rate) = 2 * ra", ["rate"]),

@@ -24,6 +24,7 @@ def explain(
     if nodes is None:
         observed = {finding.node for finding in evidence if np.count_nonzero(finding.likelihood) == 1}
         nodes = [node for node in range(len(network)) if node not in observed]
+    network = network.decomposed
     elimination_ops = np.full(len(network), SUMMED, np.int64)
     elimination_ops[list(nodes)] = MAXIMISED
     cells = propagated(network, evidence, nodes, elimination_ops, exact)

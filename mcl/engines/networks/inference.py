@@ -23,6 +23,8 @@ from mcl.runtime.context import progress
 
 def posteriors(network: Network, evidence: Sequence[Finding], exact: bool = False) -> Numbers:
     """Every node's distribution, laid out by `network.offsets`."""
+    if network is not network.decomposed:
+        return posteriors(network.decomposed, evidence, exact)[: network.offsets[-1]]
     elimination_ops = np.zeros(len(network), np.int64)
     whole = plan_for(network, problem := _consistent(network, evidence, None, exact), elimination_ops, marginals=True)
     parts = cheaper_parts(network, evidence, whole, exact)
@@ -40,6 +42,7 @@ def posteriors(network: Network, evidence: Sequence[Finding], exact: bool = Fals
 
 def joint(network: Network, nodes: Sequence[int], evidence: Sequence[Finding], exact: bool = False) -> Numbers:
     """The joint distribution of some distinct nodes, with one axis for each."""
+    network = network.decomposed
     shape = [len(network.nodes[node].states) for node in nodes]
     size = math.prod(shape)
     elimination_ops = np.zeros(len(network), np.int64)
@@ -61,6 +64,7 @@ def probability(
     network: Network, event: Sequence[Finding], evidence: Sequence[Finding], exact: bool = False
 ) -> Numbers:
     """P(event | evidence). An intervention is part of the condition, wherever it is listed."""
+    network = network.decomposed
     given = [*evidence, *(finding for finding in event if finding.intervention)]
     asked = [finding for finding in event if not finding.intervention]
     whole = _weight(network, given, exact)

@@ -1,6 +1,7 @@
 """A discrete Bayesian network, and findings about it."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, NamedTuple
 
@@ -61,6 +62,19 @@ class Node:
         return f"<Node {self.name}{given}: {', '.join(self.states)}>"
 
 
+class Factor(Node):
+    """A weight for each combination of some nodes' states, as in a Markov network.
+
+    To the engines it is a child of those nodes that has one state, and so is always observed.
+    """
+
+    def __init__(self, name: str, scope: Sequence[str], weights: Any) -> None:
+        super().__init__(name, [""], np.expand_dims(weights, -1), scope)
+
+    def exact_table(self) -> Fractions:
+        return decimals(self.table)
+
+
 class Finding(NamedTuple):
     """What is known of one node: a weight for each of its states, in doubles or, for exact answers, Fractions.
 
@@ -74,13 +88,17 @@ class Finding(NamedTuple):
 
 
 class Network(Model):
-    """Nodes, in the order given, that form no cycle. Engines refer to a node by its index."""
+    """Nodes, in the order given, that form no cycle. Engines refer to a node by its index.
+
+    With `factors`, a configuration's probability is in proportion to the product of its tables and its factors.
+    """
 
     kind = "network"
 
-    def __init__(self, nodes: Iterable[Node]) -> None:
+    def __init__(self, nodes: Iterable[Node], factors: Iterable[Factor] = ()) -> None:
         super().__init__()
-        self.nodes = tuple(nodes)
+        self.nodes, self.factors = tuple(nodes), tuple(factors)
+        self.stated = len(self.nodes)  # how many of them the user knows of
         self.index = {node.name: index for index, node in enumerate(self.nodes)}
         if not self.nodes:
             raise MclError("a network needs at least one node")
@@ -119,6 +137,11 @@ class Network(Model):
         if miss > 1e-14:
             node.table = _frozen(node.table / totals[..., None])
 
+    @cached_property
+    def decomposed(self) -> "Network":
+        """The same distribution in tables alone, for the engines. It has these nodes first, then auxiliary ones."""
+        return Decomposition([*self.nodes, *self.factors], self.stated) if self.factors else self
+
     def require_rational(self) -> None:
         for node in self.nodes:
             node.exact_table()
@@ -137,3 +160,14 @@ class Network(Model):
 
     def __repr__(self) -> str:
         return f"<Network of {len(self):,} nodes and {sum(map(len, self.parents)):,} arcs>"
+
+
+class Decomposition(Network):
+    """Nodes that have been checked already. Those after the first `stated` are auxiliary: no answer shows them."""
+
+    def __init__(self, nodes: Iterable[Node], stated: int) -> None:
+        super().__init__(nodes)
+        self.stated = stated
+
+    def _check(self, index: int, node: Node) -> None:
+        pass

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcl.engines.networks.network import Finding, Network
+from mcl.engines.networks.network import Factor, Finding, Network
 from mcl.engines.networks.slicing import reduce_tables
 from mcl.errors import MclError, listing
 from mcl.numerics.arrays import Array, Bools, Ints
@@ -47,15 +47,15 @@ def reduced(
 ) -> Problem | None:
     """The factors that bear on the evidence and the targets (None: every node); None if propagation finds a conflict.
 
-    Propagation looks at one table at a time, so evidence that passes may still be impossible.
+    `network` is decomposed. Propagation looks at one table at a time, so evidence that passes may still be impossible.
     """
-    families = network.remember("families", lambda: _families(network))
+    families, factors = network.remember("families", lambda: (_families(network), _factor_nodes(network)))
     tables = network.remember(("tables", exact), lambda: _tables(network, exact))
     count = len(network.nodes)
     # The empty slice sets the number type, and stands in where there are no findings.
     weights = np.concatenate([tables[:0], *[finding.likelihood for finding in evidence]], dtype=tables.dtype)
     found = np.array([~f.node if f.intervention else f.node for f in evidence], dtype=np.int64)
-    wanted = np.arange(count) if targets is None else np.array(targets, dtype=np.int64)
+    wanted = np.arange(count) if targets is None else np.array([*targets, *factors], dtype=np.int64)
     most = count + len(found)
     sizes, possible = np.zeros(count, np.int64), np.zeros(network.offsets[-1], np.bool_)
     scope_start, value_start, owners = (
@@ -85,6 +85,11 @@ def _families(network: Network) -> _Families:
         start.append(len(members))
         table_start.append(table_start[-1] + node.table.size)
     return _Families(*[np.array(each, np.int64) for each in (start, members, table_start, network.parents_first)])
+
+
+def _factor_nodes(network: Network) -> list[int]:
+    """They bear on every question, as findings do."""
+    return [index for index, node in enumerate(network.nodes) if isinstance(node, Factor)]
 
 
 def _tables(network: Network, exact: bool) -> Array:

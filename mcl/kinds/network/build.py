@@ -114,6 +114,8 @@ def with_loose_node(syntax: tree.Node, env: Env, scope: Scope) -> Nodes:
 
 def declare_node(syntax: tree.Node, env: Env) -> DeclaredNode:
     block = syntax.block
+    if syntax.is_noisy:
+        raise MclError("noisy nodes are not supported", span=syntax.span)
     for extra in (block.start, *block.labels, *block.rewards, *block.absorbing):
         if extra:
             raise MclError(

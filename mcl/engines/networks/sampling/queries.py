@@ -35,11 +35,12 @@ _SHORTFALL = 4  # standard errors by which a mean weight may fall below its know
 
 def posteriors(network: Network, evidence: Sequence[Finding], sampling: Sampling) -> Answer:
     """Every node's distribution from one sample, laid out by `network.offsets`."""
-    return _marginals(network, None, evidence, sampling)
+    return _marginals(network.decomposed, None, evidence, sampling)
 
 
 def joint(network: Network, nodes: Sequence[int], evidence: Sequence[Finding], sampling: Sampling) -> Answer:
     """The distribution of some nodes together, with one axis for each."""
+    network = network.decomposed
     if len(nodes) == 1:
         return _marginals(network, nodes, evidence, sampling)
     started, shape = STOPWATCH.now(), network.sizes[list(nodes)].tolist()
@@ -55,9 +56,23 @@ def joint(network: Network, nodes: Sequence[int], evidence: Sequence[Finding], s
     return Answer.sampled(numbers, stderr, run)
 
 
+def mean(
+    network: Network, summands: Sequence[tuple[int, Floats]], evidence: Sequence[Finding], sampling: Sampling
+) -> Answer:
+    """The posterior mean of a sum. Each summand is a node, and a number for each of its states."""
+    started, network, nodes = STOPWATCH.now(), network.decomposed, [node for node, _ in summands]
+    with _conditioning(network, evidence):
+        plan = _plan(network, evidence, nodes, sampling)
+        possible = tuple((node, values[plan.possible(node)]) for node, values in summands)
+        question = Question(plan.program(sampling, started, (), nodes), JointCells((), (), summands=possible))
+    low, high = (sum(float(end(values)) for _, values in possible) for end in (np.min, np.max))
+    numbers, stderr, run = _weighted_means(plan, question, low, high, sampling, started)
+    return Answer.sampled(numbers.reshape(()), stderr.reshape(()), run)
+
+
 def probability(network: Network, event: Sequence[Finding], evidence: Sequence[Finding], sampling: Sampling) -> Answer:
     """P(event | evidence): the event's share of a sample, or where it is rare, the ratio of two mean weights."""
-    started = STOPWATCH.now()
+    started, network = STOPWATCH.now(), network.decomposed
     evidence = [*evidence, *(finding for finding in event if finding.intervention)]
     event = [finding for finding in event if not finding.intervention]
     nodes = [finding.node for finding in event]
@@ -82,12 +97,13 @@ def probability(network: Network, event: Sequence[Finding], evidence: Sequence[F
 def cases(network: Network, evidence: Sequence[Finding], count: int, seed: int) -> Ints:
     """Independent, unweighted draws from the posterior: a row of every node's state for each."""
     limits().check("result", min(count, 10**290) * len(network), "this table of cases", "ask for fewer cases")
+    network = network.decomposed
     with _conditioning(network, evidence):
         plan = ProposalPlanner(network, evidence, None, plain=False)
         states = accepted_states(plan, count, seed)
     for node in np.flatnonzero(plan.target.sizes < network.sizes).tolist():
         states[:, node] = np.flatnonzero(plan.possible(node))[states[:, node]]
-    return states
+    return states[:, : network.stated]
 
 
 @contextmanager
@@ -107,7 +123,7 @@ def _plan(
 def _marginals(
     network: Network, nodes: Sequence[int] | None, evidence: Sequence[Finding], sampling: Sampling
 ) -> Answer:
-    started, asked = STOPWATCH.now(), range(len(network)) if nodes is None else nodes
+    started, asked = STOPWATCH.now(), range(network.stated) if nodes is None else nodes
     with _conditioning(network, evidence):
         plan = _plan(network, evidence, nodes, sampling)
         uncertain = plan.target.sizes > 1
@@ -135,7 +151,7 @@ def _weighted_means(
         asked = tally.part(entries)
         mean = np.clip(asked.by_unit.mean, low, high)
         stderr = asked.stderr(np.maximum(high - mean, mean - low)) * (low != high)
-        return mean, np.where(high < SMALLEST, SMALLEST, stderr)  # a row's 0 may stand for an underflow
+        return mean, np.where((low >= 0) & (high < SMALLEST), SMALLEST, stderr)  # a row's 0 may stand for an underflow
 
     job = job_for([question], sampling)
     tally = tally_until(job, sampling, lambda tally: float(estimate(tally)[1].max(initial=0)), started)

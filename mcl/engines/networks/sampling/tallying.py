@@ -22,11 +22,15 @@ _PILOT_STREAM = 1 << 60  # one that no run reaches
 
 
 class JointCells(NamedTuple):
-    """A tally over several variables: a draw adds the product of its `likelihoods` to the cell of its `variables`."""
+    """A tally over several variables.
+
+    A draw adds the product of its `likelihoods`, times the sum of any `summands`, to the cell of its `variables`.
+    """
 
     variables: tuple[int, ...]
     shape: tuple[int, ...]
     likelihoods: tuple[tuple[int, Floats], ...] = ()
+    summands: tuple[tuple[int, Floats], ...] = ()
 
 
 class Question(NamedTuple):
@@ -141,6 +145,8 @@ def _cell_totals(cells: JointCells, batch: Batch) -> tuple[Floats, Floats]:
     parts, cell = weights.copy(), np.zeros(batch.count, np.int64)
     for variable, likelihood in cells.likelihoods:
         parts *= likelihood[batch.states_of(variable)]
+    if cells.summands:
+        parts *= sum(values[batch.states_of(variable)] for variable, values in cells.summands)
     for variable, size in zip(cells.variables, cells.shape, strict=True):
         cell = cell * size + batch.states_of(variable)
     count, first = math.prod(cells.shape), slice(batch.probed)
