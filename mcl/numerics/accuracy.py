@@ -1,7 +1,7 @@
 """All that is known about how far some numbers may be from the truth."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -14,6 +14,9 @@ def rounding(count: int) -> float:
     return ROUNDING * (16 + count / 4)
 
 
+Check = Literal["exact", "bound", "restarts"]  # from the strongest to the weakest
+
+
 class Run(NamedTuple):
     """How a sample went. A field is None where it has no one value, as after arithmetic on two samples."""
 
@@ -21,6 +24,7 @@ class Run(NamedTuple):
     ess: float | None = None  # the effective sample size
     gain: float | None = None  # variance of independent draws over that measured, with pairs and any strata
     doubt: str | None = None  # why the error bars cannot be trusted
+    check: Check | None = None  # that an importance sample passed, for the mass that it may have missed
 
 
 class Accuracy(NamedTuple):
@@ -55,6 +59,10 @@ class Accuracy(NamedTuple):
 
 def worst(errors: Iterable[float | None]) -> float | None:
     return max((error for error in errors if error is not None), default=None)
+
+
+def weakest_check(checks: Iterable[Check | None]) -> Check | None:
+    return max(filter(None, checks), key=get_args(Check).index, default=None)
 
 
 def weakest(runs: Iterable[Run | None]) -> Run:

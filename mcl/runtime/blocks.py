@@ -1,4 +1,4 @@
-"""Random work cut into blocks, each a pure function of its own stream, so that any executor gives the same answer."""
+"""Work cut into blocks, each a pure function with a random stream of its own, so any executor gives the same answer."""
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
@@ -31,11 +31,15 @@ def run_blocks(
     *,
     parallel: bool = True,
 ) -> Generator[Outcome, None, None]:
-    """`task(payload, size, stream(seed, first + k))` for the k-th size, in order and a few blocks ahead of the reader.
-
-    `task` is a module-level function. Closing the iterator cancels the blocks not yet begun.
-    """
+    """`task(payload, size, stream(seed, first + k))` for the k-th size. `task` is a module-level function."""
     jobs = (partial(_block, task, size, seed, block) for block, size in enumerate(sizes, first))
+    return run_jobs(jobs, payload, parallel)
+
+
+def run_jobs(
+    jobs: Iterable[Callable[[Payload], Outcome]], payload: Payload, parallel: bool
+) -> Generator[Outcome, None, None]:
+    """`job(payload)` for each job, in order and a few ahead of the reader. Closing it cancels those not yet begun."""
     executor = current().executor
     if not parallel or (executor is None and thread_count() == 1):
         yield from (job(payload) for job in jobs)

@@ -35,7 +35,7 @@ def connect(address: str, timeout: float = 10) -> Iterator[Executor]:
     log.setLevel(logging.CRITICAL)  # Dask logs tracebacks for a lost scheduler, which is reported as an error here.
     try:
         if not client.nthreads():
-            note(f"the cluster at {address} has no workers yet, and sampling will wait for one")
+            note(f"the cluster at {address} has no workers yet, and the work will wait for one")
         yield client.get_executor()
     finally:
         client.close()
@@ -103,17 +103,17 @@ class Shipment:
                 future, deliveries = self._submit(job, packed), self._deliveries
         except BrokenExecutor:
             if not self._broken:
-                note("the executor has lost a worker and stopped, so the rest is drawn in this process")
+                note("the executor has lost a worker and stopped, so the rest is done in this process")
             self._broken = True
             return job(self._payload)
         return outcome[0]
 
     def _result(self, future: Future[Any]) -> Any:
         while not wait([future], timeout=0.25).done and not future.cancelled():
-            progress("sampling")
+            progress("waiting for the workers")
         self._pending.discard(future)
         if future.cancelled():
-            raise MclError("the executor cancelled the sampling", "check that the cluster is still running")
+            raise MclError("the executor cancelled the work", "check that the cluster is still running")
         with _failures_reported():
             return future.result()
 
@@ -127,7 +127,7 @@ def _failures_reported() -> Iterator[None]:
         raise
     except Exception as error:
         raise MclError(
-            f"sampling on the executor failed: {error!r}",
+            f"the work on the executor failed: {error!r}",
             "check that it is still running, and that its workers have this version of mcl",
         ) from error
 

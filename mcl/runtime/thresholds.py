@@ -93,6 +93,8 @@ BLOCK_STEPS = 4_000_000  # that a block of them should take on average
 # ---- The junction tree
 CELLS_PER_STEP: float = 25  # the search for an order takes one step for this many cells of the best order's cliques
 HOPELESS_CELLS: float = 1e12  # a search that is still above this after a few rounds gives up
+WORTH_ANNEALING: float = 3e7  # cells in the cliques of the best greedy order
+CELLS_PER_MOVE: float = 150  # annealing tries one move for this many of them
 MOST_NEIGHBOURS = 64  # a larger clique can never be computed, so its fill edges are not worth recording
 FIRST_ROOM = 4  # edges for each axis of each table, before a search has to start again with more
 WINDOW = 16  # tables of one bucket that are compared at a time, which keeps a bucket of thousands linear
@@ -105,11 +107,15 @@ EXACT_GRAIN = 1 << 12
 PIECES_AT_ONCE = 16
 WORK_PER_TREE: float = 300_000  # multiplications that setting up one more tree for `posterior *` is worth
 WORK_PER_NODE: float = 3000  # and that, for each node of the network
+SLICE_BLOCK: float = 3e8  # multiplications in a block of slices
 REMEMBERED_NODES = 20_000  # a network keeps plans until they hold this many nodes between them, and a few at least
 
 # ---- Sampling a network. These change what a seed draws, but not what it estimates.
 FREE_CELLS: float = 3e6  # of a proposal that is worth building however short the run
 MOST_CELLS: float = 6e7  # of any proposal
+FREE_CHECKING: float = 3e7  # draws of a variable that the check for missed mass may take, however short the run
+MOST_CHECKING: float = 1e9  # and past which it takes only a share of the run's
+FIRST_BOUND_CELLS: float = 2.5e5  # of the first mini-buckets that are tried
 LEAST_ROOM = 1 << 16  # nodes in a product of trees; past its room, its largest factor is halved
 MERGED_CELLS = 4096  # tables are multiplied beforehand while the product stays in the cache
 SAFE_RANGE: float = 600  # nats that a product can span without underflow; past it, logarithms are added

@@ -10,8 +10,8 @@ import pytest
 import mcl
 from mcl.engines.networks import inference
 from mcl.engines.networks.explain import explain
-from mcl.engines.networks.junction import plan
 from mcl.engines.networks.junction.layout import WORK
+from mcl.engines.networks.junction.planning import plan_for
 from mcl.engines.networks.network import Finding, Network, Node
 from mcl.engines.networks.ordering import RULES, _Passes, find_order
 from mcl.engines.networks.problem import reduced
@@ -44,7 +44,7 @@ def pairs(count):
 
 
 def whole_plan(network, evidence=()):
-    return plan.plan_for(network, reduced(network, evidence), np.zeros(len(network), np.int64), marginals=True)
+    return plan_for(network, reduced(network, evidence), np.zeros(len(network), np.int64), marginals=True)
 
 
 def naive_bayes(tables):

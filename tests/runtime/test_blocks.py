@@ -85,7 +85,7 @@ def test_a_dask_cluster_that_loses_a_worker(tmp_path):
 def test_an_executor_that_fails_is_reported(tmp_path):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         pass
-    with pytest.raises(MclError, match="sampling on the executor failed"):
+    with pytest.raises(MclError, match="the work on the executor failed"):
         outcomes(Payload(tmp_path), executor=pool)
 
 

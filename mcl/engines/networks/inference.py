@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 
 from mcl.engines.networks.junction.barren import cheaper_parts
-from mcl.engines.networks.junction.layout import KEPT
-from mcl.engines.networks.junction.plan import plan_for
-from mcl.engines.networks.junction.run import TableStore, run_plan
+from mcl.engines.networks.junction.planning import plan_for
+from mcl.engines.networks.junction.propagation import Outcome, propagate
 from mcl.engines.networks.network import Finding, Network
+from mcl.engines.networks.ordering import KEPT
 from mcl.engines.networks.problem import Problem, minimal_conflict, reduced
 from mcl.errors import IntractableError, MclError
 from mcl.numerics.arithmetic import narrowed, quotient, scattered, where, zeros
 from mcl.numerics.arrays import Ints
-from mcl.numerics.checks import TOLERANCE, require, require_agreement, require_probabilities
-from mcl.numerics.wide import Numbers, Wide, as_floats, is_exact, sum_by
+from mcl.numerics.checks import require_probabilities
+from mcl.numerics.wide import Numbers, Wide, as_floats
 from mcl.runtime.context import progress
 
 
@@ -29,7 +29,7 @@ def posteriors(network: Network, evidence: Sequence[Finding], exact: bool = Fals
     whole = plan_for(network, problem := _consistent(network, evidence, None, exact), elimination_ops, marginals=True)
     parts = cheaper_parts(network, evidence, whole, exact)
     if parts is None:
-        return _marginals(_checked(network, evidence, run_plan(problem, whole)))
+        return _marginals(_checked(network, evidence, propagate(network, problem, elimination_ops, True, whole)))
     answer: Numbers = zeros(len(problem.possible), exact)
     for done, targets in enumerate(parts):
         progress("propagating the evidence through each part", done / len(parts))
@@ -92,7 +92,7 @@ def _weight(network: Network, evidence: Sequence[Finding], exact: bool) -> Fract
     problem = reduced(network, evidence, (), exact)
     if problem is None:
         return None
-    cells = run_plan(problem, plan_for(network, problem, np.zeros(len(network), np.int64)))
+    cells = propagate(network, problem, np.zeros(len(network), np.int64))
     return None if cells.is_zero() else cells.total()
 
 
@@ -103,10 +103,10 @@ def propagated(
     elimination_ops: Ints,
     exact: bool,
     marginals: bool = False,
-) -> TableStore:
+) -> Outcome:
     """Reduce, plan and run. Impossible evidence is an error."""
     problem = _consistent(network, evidence, targets, exact)
-    return _checked(network, evidence, run_plan(problem, plan_for(network, problem, elimination_ops, marginals)))
+    return _checked(network, evidence, propagate(network, problem, elimination_ops, marginals))
 
 
 def possible_states(network: Network, problem: Problem, node: int) -> Ints:
@@ -120,7 +120,7 @@ def _consistent(network: Network, evidence: Sequence[Finding], targets: Sequence
     return problem
 
 
-def _checked(network: Network, evidence: Sequence[Finding], cells: TableStore) -> TableStore:
+def _checked(network: Network, evidence: Sequence[Finding], cells: Outcome) -> Outcome:
     if cells.is_zero():
         raise _impossible(network, evidence, cells.exact)
     return cells
@@ -139,21 +139,5 @@ def _is_impossible(network: Network, evidence: Sequence[Finding], exact: bool) -
         return False
 
 
-def _marginals(cells: TableStore) -> Numbers:
-    sizes, possible = cells.problem.sizes, cells.problem.possible
-    weights, nodes = cells.marginals(), np.arange(len(sizes)).repeat(sizes)
-    totals = sum_by(nodes, weights, len(sizes))
-    _check_totals(totals[sizes > 1], cells.root())
-    return scattered(narrowed(quotient(weights, totals[nodes])), possible, len(possible))
-
-
-def _check_totals(totals: Numbers, root: Numbers) -> None:
-    """Every node's weights total the probability of the evidence, as the root does, but for a power of two."""
-    what = "the nodes disagree on the probability of the evidence"
-    if is_exact(root):
-        return require_agreement(totals, root, what)
-    found = totals.mantissa if isinstance(totals, Wide) else totals
-    expected = root.mantissa if isinstance(root, Wide) else root
-    # The ratios are moved to 3/4, the middle of a mantissa's range, where rounding cannot change their exponents.
-    mantissas = np.frexp(found * (0.75 / math.frexp(expected.item())[0]))[0]
-    return require(np.count_nonzero(np.abs(mantissas - 0.75) <= TOLERANCE) == len(mantissas), what)
+def _marginals(cells: Outcome) -> Numbers:
+    return scattered(narrowed(cells.posteriors()), cells.problem.possible, len(cells.problem.possible))

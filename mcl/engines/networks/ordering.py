@@ -1,4 +1,4 @@
-"""Orders in which to eliminate the variables of a problem, found by greedy rules under random noise."""
+"""Orders in which to eliminate the variables of a problem, found by greedy rules under random noise, then annealed."""
 
 from typing import NamedTuple
 
@@ -13,8 +13,13 @@ from mcl.runtime.kernel import allocating_kernel, inlined, kernel
 # What a greedy pass minimises at each step.
 WEIGHTED_FILL, FILL, FILL_PER_NEIGHBOUR, CLIQUE_SIZE, AS_DECLARED = RULES = range(5)
 
+# What becomes of a node. These are also the stages of the order.
+SUMMED, MAXIMISED, KEPT = range(3)
+
+COUNTABLE = 2.0**56  # cells in all cliques; past this the counts of a plan would overflow
 STEPS_PER_PASS = 3000  # what starting a pass is worth
-MOST_STEPS = 100_000_000
+MOST_STEPS = MOST_MOVES = 20_000_000
+FIRST_SWEEPS = 300  # of annealing
 
 _LATER = 1e30  # above any score, so that a later stage waits for the earlier ones
 
@@ -25,18 +30,32 @@ class NodeOrder(NamedTuple):
 
 
 def find_order(
-    problem: Problem, stages: Ints | None = None, most_steps: float = MOST_STEPS, bound: float = np.inf
+    problem: Problem,
+    stages: Ints | None = None,
+    most_steps: float = MOST_STEPS,
+    bound: float = np.inf,
+    most_moves: float = MOST_MOVES,
 ) -> NodeOrder:
     """A cheap order, in which nodes of a lower stage come first. The same problem always gets the same order.
 
     The search goes on while its steps are few beside the cost of the best order, and below `most_steps`.
-    An order that costs more than `bound` is left unfinished.
+    So does annealing, with its moves. An order that costs more than `bound` is left unfinished.
     """
     passes = _Passes(problem, np.zeros(len(problem.sizes), np.int64) if stages is None else stages)
-    noise = np.ones(len(problem.sizes))
-    best = passes.run(WEIGHTED_FILL, noise, bound)
-    if best.cost < 2 * thresholds.CELLS_PER_STEP * passes.steps:
-        return best
+    best = passes.run(WEIGHTED_FILL, np.ones(len(problem.sizes)), bound)
+    if best.cost >= 2 * thresholds.CELLS_PER_STEP * passes.steps:
+        best = _best_greedy(passes, best, most_steps, bound)
+    return _annealed(passes, best, most_moves)
+
+
+def order_from(problem: Problem, stages: Ints, start: Ints, runs: float, most_moves: float) -> NodeOrder:
+    """An order that is found from that of a like problem, and will be used `runs` times."""
+    passes = _Passes(problem, stages)
+    return _annealed(passes, passes.following(start, np.inf), most_moves, runs)
+
+
+def _best_greedy(passes: "_Passes", best: NodeOrder, most_steps: float, bound: float) -> NodeOrder:
+    noise = np.ones(len(passes.stages))
     random = np.random.default_rng(0)
     best_rule, best_noise, trial = WEIGHTED_FILL, noise, 0
     while passes.steps < min(best.cost / thresholds.CELLS_PER_STEP, most_steps):
@@ -54,6 +73,27 @@ def find_order(
         order = passes.run(rule, noise, min(best.cost, bound))
         if order.cost <= best.cost:
             best, best_rule, best_noise = order, rule, noise
+    return best
+
+
+def _annealed(passes: "_Passes", best: NodeOrder, most_moves: float, runs: float = 1) -> NodeOrder:
+    """Anneal in rounds of growing length, each from the best order so far."""
+    if not (most_moves and best.cost * runs >= thresholds.WORTH_ANNEALING and best.cost <= COUNTABLE):
+        return best
+    from mcl.engines.networks.annealing import ContractionTree
+
+    problem, stages = passes.problem, passes.stages[best.nodes]
+    # A tree knows nothing of stages, but for a last one that is never eliminated. The passes restore the others.
+    tree = ContractionTree(problem.scopes(), best.nodes.tolist(), best.nodes[stages == KEPT].tolist())
+    sweeps, moves = FIRST_SWEEPS, 0
+    while tree.products:
+        trial = tree.annealed(problem.sizes, sweeps, seed=moves)
+        if (order := passes.following(np.array(trial.order()), best.cost)).cost < best.cost:
+            best, tree = order, trial
+        moves, sweeps = moves + sweeps * tree.products, sweeps * 3 // 2
+        budget = min(best.cost * runs / thresholds.CELLS_PER_MOVE, most_moves)
+        if moves + sweeps * tree.products > budget or best.cost * runs > thresholds.HOPELESS_CELLS:
+            break
     return best
 
 
@@ -75,6 +115,12 @@ class _Passes:
                 self.steps += STEPS_PER_PASS + int(tally[1])
                 return NodeOrder(order[: tally[0]], float(cost))
             self.room *= 4
+
+    def following(self, order: Ints, bound: float) -> NodeOrder:
+        """The pass that keeps to an order, except where the stages forbid it or a node can go at no cost."""
+        noise = np.ones(len(self.stages))
+        noise[order] = np.arange(1, len(order) + 1) / (order + 1)
+        return self.run(AS_DECLARED, noise, bound)
 
 
 # The graph is one array with a row per node, in these columns.

@@ -5,6 +5,7 @@ the states that are left. The product of the factors is P(x, evidence).
 """
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,10 @@ class Problem(NamedTuple):
     value_start: Ints
     values: Array
     owners: Ints  # per factor, the node whose table it is, parents first; then -1 for each finding's weights
+
+    def scopes(self) -> list[list[int]]:
+        scope = self.scope.tolist()
+        return [scope[start:end] for start, end in pairwise(self.scope_start.tolist())]
 
 
 class _Families(NamedTuple):

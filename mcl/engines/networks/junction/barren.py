@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mcl.engines.networks.junction.plan import JunctionPlan, plan_for, require_fit
+from mcl.engines.networks.junction.plan import JunctionPlan, require_fit
+from mcl.engines.networks.junction.planning import plan_for
 from mcl.engines.networks.network import Finding, Network
 from mcl.engines.networks.problem import Problem, reduced
 from mcl.errors import IntractableError
@@ -23,7 +24,7 @@ def cheaper_parts(
     """
     overhead = (thresholds.WORK_PER_TREE + thresholds.WORK_PER_NODE * len(network)) / (EXACT_DISCOUNT if exact else 1)
     try:
-        require_fit(whole.cells, whole.work, exact)
+        require_fit(whole.cells, whole.operations, exact)
         budget = whole.work
     except IntractableError:
         budget = np.inf
@@ -34,18 +35,18 @@ def cheaper_parts(
     parts = _parts(network, core)
     if len(parts) == 1 or len(parts) * overhead > budget:
         return None
-    elimination_ops, least, spent = np.zeros(len(network), np.int64), 0.0, 0.0
+    elimination_ops, least, spent, counted = np.zeros(len(network), np.int64), 0.0, 0.0, 0.0
     for done, targets in enumerate(parts):
         progress("planning a junction tree for each part", done / len(parts))
         problem = reduced(network, evidence, targets, exact)
         assert problem is not None
         plan = plan_for(network, problem, elimination_ops, marginals=True)
         least = least or plan.work + overhead  # every part holds the first
-        spent += plan.work + overhead
+        spent, counted = spent + plan.work + overhead, counted + plan.operations + overhead
         if spent + least * (len(parts) - done - 1) > budget:
             return None
         try:
-            require_fit(plan.cells, spent + least * (len(parts) - done - 1), exact)
+            require_fit(plan.cells, counted + least * (len(parts) - done - 1), exact)
         except IntractableError:
             if budget < np.inf:
                 return None

@@ -6,18 +6,19 @@ Shenoy-Shafer architecture", 1997.
 
 import numpy as np
 
+from mcl.engines.networks.ordering import KEPT, MAXIMISED, SUMMED
 from mcl.numerics.arrays import Ints
 from mcl.runtime import thresholds
 from mcl.runtime.kernel import allocating_kernel, kernel
 
-# What becomes of a node. These are also the stages of the order.
-SUMMED, MAXIMISED, KEPT = range(3)
+TRACED = KEPT + 1  # marks a step that makes no table, but reads back the states at which a product was largest
 # A row of `tables`: where its nodes start in `scopes`, how many they are, its cells, and where those start.
 SCOPE, AXES, SIZE, PLACE = range(4)
-# A row of `steps`: OUT = LEFT × RIGHT, with the nodes that OUT lacks removed as FATE says, in WORK multiplications.
+# A row of `steps`: OUT = LEFT × RIGHT, with the nodes that OUT lacks removed as the op says, in WORK multiplications.
 OUT, LEFT, RIGHT, WORK, ELIMINATION_OP = range(5)
 # The entries of `used`. The tables are the factors, then the number 1, then the outcome of each step in turn.
-STEPS, SCOPES, UNIT, ROOT, CELLS, TOTAL_WORK = range(6)
+# The first RESERVED cells hold the factors, the number 1 and the marginals.
+STEPS, SCOPES, UNIT, ROOT, RESERVED, CELLS, TOTAL_WORK = range(7)
 
 
 @allocating_kernel
@@ -36,13 +37,18 @@ def lay_out(
         for place in range(first, last):
             size *= sizes[scope[place]]
         tables[table, SCOPE], tables[table, AXES], tables[table, SIZE] = first, last - first, size
-        tables[table, PLACE] = used[CELLS]
-        used[CELLS] += size
+        tables[table, PLACE] = used[RESERVED]
+        used[RESERVED] += size
     _collect(sizes, order, elimination_ops, tables, scopes, steps, used)
     used[ROOT] = unit + used[STEPS]
     if marginals:
         _distribute(sizes, tables, scopes, steps, used)
-    _place(tables, steps, used)
+    for step in range(used[ROOT] - unit - 1, -1, -1):
+        if steps[step, ELIMINATION_OP] == MAXIMISED:
+            out = _add_step(tables, steps, used, steps[step, LEFT], steps[step, RIGHT], 0)
+            steps[used[STEPS] - 1, ELIMINATION_OP] = TRACED
+            tables[out, SCOPE], tables[out, AXES], tables[out, SIZE], tables[out, PLACE] = 0, 0, 0, 0
+    used[CELLS] = place_tables(tables, steps[: used[STEPS]], used[ROOT], used[RESERVED], thresholds.WORTH_REUSING)
 
 
 @kernel
@@ -174,8 +180,8 @@ def _distribute(sizes: Ints, tables: Ints, scopes: Ints, steps: Ints, used: Ints
     needed, outside = np.zeros(root + 1, np.int64), np.zeros(root + 1, np.int64)
     places = np.zeros(len(sizes), np.int64)
     for node in range(len(sizes)):
-        places[node] = used[CELLS]
-        used[CELLS] += sizes[node]
+        places[node] = used[RESERVED]
+        used[RESERVED] += sizes[node]
         if sizes[node] > 1:
             needed[host[node]] = 1
         elif sizes[node] == 1:
@@ -202,19 +208,21 @@ def _distribute(sizes: Ints, tables: Ints, scopes: Ints, steps: Ints, used: Ints
 
 
 @allocating_kernel
-def _place(tables: Ints, steps: Ints, used: Ints) -> None:
-    """Give each table its cells. A large one takes the first gap among those that are still to be read."""
+def place_tables(tables: Ints, steps: Ints, root: int, reserved: int, large: int) -> int:
+    """Give each table that has no place its cells, and count them all.
+
+    A `large` table takes the first gap among those that are still to be read.
+    """
     last_read, live, count = np.zeros(len(tables), np.int64), np.zeros(len(tables), np.int64), 0
-    for step in range(used[STEPS]):
+    floor = reserved
+    for step in range(len(steps)):
         out = steps[step, OUT]
-        # The most probable states are read back from the operands of the steps that maximise.
-        until = used[STEPS] if steps[step, ELIMINATION_OP] == MAXIMISED else step
-        last_read[steps[step, LEFT]], last_read[steps[step, RIGHT]] = until, until
-        if tables[out, PLACE] < 0 and tables[out, SIZE] < thresholds.WORTH_REUSING:
-            tables[out, PLACE] = used[CELLS]
-            used[CELLS] += tables[out, SIZE]
-    floor, last_read[used[ROOT]] = used[CELLS], used[STEPS]  # The root is read after the last step.
-    for step in range(used[STEPS]):
+        last_read[steps[step, LEFT]], last_read[steps[step, RIGHT]] = step, step
+        if tables[out, PLACE] < 0 and tables[out, SIZE] < large:
+            tables[out, PLACE] = floor
+            floor += tables[out, SIZE]
+    cells, last_read[root] = floor, len(steps)  # The root is read after the last step.
+    for step in range(len(steps)):
         out = steps[step, OUT]
         if tables[out, PLACE] >= 0:
             continue
@@ -231,4 +239,5 @@ def _place(tables: Ints, steps: Ints, used: Ints) -> None:
             live[moved] = live[moved - 1]
         live[index], tables[out, PLACE] = out, place
         count += 1
-        used[CELLS] = max(used[CELLS], place + tables[out, SIZE])
+        cells = max(cells, place + tables[out, SIZE])
+    return int(cells)

@@ -1,34 +1,43 @@
 """A plan: the steps that answer a problem, and what they cost. It depends on the problem's shape, never its numbers."""
 
-from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
 
 from mcl.engines.networks.junction.layout import AXES, SCOPE, lay_out
-from mcl.engines.networks.network import Network
-from mcl.engines.networks.ordering import find_order
+from mcl.engines.networks.ordering import COUNTABLE, NodeOrder
 from mcl.engines.networks.problem import Problem
 from mcl.errors import IntractableError, LimitError
 from mcl.numerics.arrays import Ints
-from mcl.runtime import thresholds
-from mcl.runtime.caches import RecentCache
 from mcl.runtime.context import limits
 
-COUNTABLE = 2.0**56  # cells in all cliques; past this the counts would overflow, and no steps are laid out
 # How many doubles one exact number stands for, in memory and in time.
 EXACT_CELLS, EXACT_WORK = 20, 50_000
+# What a multiplication counts for in a plan that had to be fitted into memory. Any network could be, given the time.
+FITTED_WORK = 40
 
 
 class JunctionPlan(NamedTuple):
-    """The columns of `tables` and `steps` are described in `layout`."""
+    """The columns of `tables` and `steps` are described in `layout`.
 
+    With `sliced` nodes, the steps are run once for each combination of their states, and `work` is that of all runs.
+    """
+
+    order: Ints
     tables: Ints
     scopes: Ints
     steps: Ints
     root: int  # the table that holds the product of all factors, over the nodes that are kept
+    reserved: int  # cells that no step uses again
     cells: float
     work: float
+    is_fitted: bool = False  # it takes more work in order to hold fewer cells
+    sliced: tuple[int, ...] = ()
+
+    @property
+    def operations(self) -> float:
+        """As the limit counts them."""
+        return self.work * FITTED_WORK if self.is_fitted else self.work
 
     def nodes_of(self, table: int) -> list[int]:
         start = self.tables.item(table, SCOPE)
@@ -36,51 +45,31 @@ class JunctionPlan(NamedTuple):
         return nodes
 
 
-def plan_for(network: Network, problem: Problem, elimination_ops: Ints, marginals: bool = False) -> JunctionPlan:
-    """The plan that sums, maximises or keeps each node as its op says. With `marginals`, it also finds every node's."""
-    plans: RecentCache[Hashable, JunctionPlan] = network.remember(
-        "plans", lambda: RecentCache(4 + thresholds.REMEMBERED_NODES // len(network))
-    )
-    shape = problem.sizes.tobytes(), problem.scope_start.tobytes(), problem.scope.tobytes()
-    key = shape, elimination_ops.tobytes(), marginals
-    if (plan := plans.get(key)) is None:
-        plans.put(key, plan := _new_plan(problem, elimination_ops, marginals))
-    return plan
-
-
-def _new_plan(problem: Problem, elimination_ops: Ints, marginals: bool) -> JunctionPlan:
-    order = find_order(problem, elimination_ops, bound=COUNTABLE)
+def laid_out(problem: Problem, order: NodeOrder, elimination_ops: Ints, marginals: bool) -> JunctionPlan:
+    """The plan that holds every table until its last use. One that is too costly to count has no steps."""
     if order.cost > COUNTABLE:
         nothing = np.zeros(0, np.int64)
-        return JunctionPlan(nothing, nothing, nothing, 0, order.cost, order.cost)
+        return JunctionPlan(nothing, nothing, nothing, nothing, 0, 0, order.cost, order.cost)
     products = len(problem.owners) + len(order.nodes) + 1
-    most = 3 * products + len(elimination_ops) if marginals else products
+    most = 3 * products + len(elimination_ops) if marginals else 2 * products
     tables, steps = np.empty((len(problem.owners) + 1 + most, 4), np.int64), np.empty((most, 5), np.int64)
     # No clique has more nodes than the cost has bits.
     scopes = np.empty(len(problem.scope) + products * int(order.cost).bit_length(), np.int64)
-    used = np.zeros(6, np.int64)
-    lay_out.sized(200 * most)(
-        problem.sizes,
-        problem.scope_start,
-        problem.scope,
-        order.nodes,
-        elimination_ops,
-        marginals,
-        tables,
-        scopes,
-        steps,
-        used,
-    )
-    count, _, unit, root, cells, work = used.tolist()
-    return JunctionPlan(tables[: unit + 1 + count], scopes, steps[:count], root, cells, work)
+    used = np.zeros(7, np.int64)
+    lay_out.sized(600 * products if marginals else 200 * products)(
+        problem.sizes, problem.scope_start, problem.scope, order.nodes, elimination_ops, marginals,
+        tables, scopes, steps, used,
+    )  # fmt: skip
+    count, _, unit, root, reserved, cells, work = used.tolist()
+    return JunctionPlan(order.nodes, tables[: unit + 1 + count], scopes, steps[:count], root, reserved, cells, work)
 
 
-def require_fit(cells: float, work: float, exact: bool) -> None:
+def require_fit(cells: float, operations: float, exact: bool) -> None:
     """Raise IntractableError unless a plan of this size is within the limits."""
     what = "an exact answer from this network" if exact else "the junction tree of this network"
     instead = 'leave out "exact"' if exact else "observe more nodes, or ask about fewer"
     try:
         limits().check("cells", cells * (EXACT_CELLS if exact else 1), what, instead)
-        limits().check("operations", work * (EXACT_WORK if exact else 1), what, instead)
+        limits().check("operations", operations * (EXACT_WORK if exact else 1), what, instead)
     except LimitError as refusal:
         raise IntractableError(refusal.message, refusal.help) from None

@@ -13,14 +13,15 @@ from mcl.engines.networks.junction.layout import (
     AXES,
     ELIMINATION_OP,
     LEFT,
-    MAXIMISED,
     OUT,
     PLACE,
     RIGHT,
     SCOPE,
     SIZE,
+    TRACED,
     WORK,
 )
+from mcl.engines.networks.ordering import MAXIMISED
 from mcl.numerics.arrays import Array, Ints
 from mcl.runtime import thresholds
 from mcl.runtime.kernel import allocating_kernel, kernel
@@ -39,7 +40,7 @@ def run_steps(
     sizes: Ints, tables: Ints, scopes: Ints, steps: Ints, cells: Array, powers: Ints, zero: Any, ranges: Ints,
     first: int, grain: int,
 ) -> int:  # fmt: skip
-    """Run steps from `first`, and return the one that the caller must run: it is large, or many have been run.
+    """Run steps from `first`, and return the one that the caller must run: it is large or traced, or many have run.
 
     Doubles have `ranges`, and are scaled as needed; the result is -1 if no scale would do. Wide numbers have `powers`.
     """
@@ -47,6 +48,8 @@ def run_steps(
     done = 0
     for index in range(first, len(steps)):
         step = steps[index]
+        if step[ELIMINATION_OP] == TRACED:
+            return index
         if len(ranges) and not _make_safe(tables, step, cells, ranges):
             return -1
         done += step[WORK]

@@ -1,18 +1,22 @@
 """Running a plan: in scaled doubles, in wide numbers where no scale is enough, or in integers for an exact answer."""
 
 import math
+from contextlib import ExitStack
 from fractions import Fraction
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from mcl.engines.networks.junction.layout import OUT, PLACE, SIZE, WORK
+from mcl.engines.networks.junction.layout import ELIMINATION_OP, LEFT, OUT, PLACE, RIGHT, SIZE, TRACED, WORK
 from mcl.engines.networks.junction.plan import JunctionPlan, require_fit
 from mcl.engines.networks.junction.products import LOW, SCALE, UNMEASURED, run_piece, run_steps
 from mcl.engines.networks.problem import Problem
+from mcl.numerics.arithmetic import quotient
 from mcl.numerics.arrays import Array, Ints
-from mcl.numerics.wide import Numbers, Wide, is_exact
+from mcl.numerics.checks import TOLERANCE, require, require_agreement
+from mcl.numerics.wide import Numbers, Wide, is_exact, sum_by
 from mcl.runtime import thresholds
 from mcl.runtime.context import limits, progress
 from mcl.runtime.threads import Mapper, thread_pool
@@ -34,6 +38,7 @@ class TableStore:
         self.ranges = np.zeros((len(plan.tables) if powers is None and not self.exact else 0, 3), np.int64)
         self.ranges[: len(problem.owners), LOW] = UNMEASURED
         self.denominator = 1
+        self.chosen: dict[int, int] = {}  # the best state of each node that is maximised, among its possible ones
         place = plan.tables.item(plan.root, PLACE)
         self._root = slice(place, place + plan.tables.item(plan.root, SIZE))
         self._arrays = (problem.sizes, plan.tables, plan.scopes)
@@ -48,31 +53,63 @@ class TableStore:
     def root(self) -> Numbers:
         return self.read(self._root)
 
-    def marginals(self) -> Numbers:
+    def posteriors(self) -> Numbers:
         """Of each node in turn, over its possible states."""
-        start = len(self.problem.values) + 1
-        return self.read(slice(start, start + np.count_nonzero(self.problem.possible)))
+        sizes, start = self.problem.sizes, len(self.problem.values) + 1
+        nodes = np.arange(len(sizes)).repeat(sizes)
+        weights = self.read(slice(start, start + len(nodes)))
+        totals = sum_by(nodes, weights, len(sizes))
+        _check_totals(totals[sizes > 1], self.root())
+        return quotient(weights, totals[nodes])
 
     def is_zero(self) -> bool:
         return not np.count_nonzero(self.cells[self._root])
 
     def total(self) -> Fraction | Wide:
         """The true value of a root that has no nodes."""
+        return Fraction(self.cells[self._root.start], self.denominator) if self.exact else self.true_root()[0]
+
+    def true_root(self) -> Wide:
         root = self.root()
-        if isinstance(root, Wide):
-            return root[0]
-        return Fraction(root[0], self.denominator) if self.exact else Wide(root[0], self.ranges[self.plan.root, SCALE])
+        return root if isinstance(root, Wide) else Wide(root, self.ranges[self.plan.root, SCALE])
 
     def fill(self) -> bool:
         """Run every step. False if doubles would leave their range."""
-        at = self._run_from(0)
-        if 0 <= at < len(self.plan.steps):
-            done = np.cumsum(self.plan.steps[:, WORK]) / self.plan.work
-            with thread_pool() as each:
-                while 0 <= at < len(done):
-                    self._run_in_pieces(self.plan.steps[at], each, float(done[at - 1]) if at else 0.0)
-                    at = self._run_from(at + 1)
+        steps, at = self.plan.steps, self._run_from(0)
+        if 0 <= at < len(steps):
+            done = np.cumsum(steps[:, WORK]) / steps[:, WORK].sum()
+            with ExitStack() as cleanup:
+                threads = cache(lambda: cleanup.enter_context(thread_pool()))
+                while 0 <= at < len(steps):
+                    if steps.item(at, ELIMINATION_OP) == TRACED:
+                        at = self._trace_from(at)
+                    else:
+                        self._run_in_pieces(steps[at], threads(), float(done[at - 1]) if at else 0.0)
+                        at += 1
+                    at = self._run_from(at)
         return at >= 0
+
+    def _trace_from(self, at: int) -> int:
+        """Run the steps that trace, up to the next other. Each picks the states that gave the entry already chosen."""
+        plan, sizes, chosen, is_zero = self.plan, self.problem.sizes, self.chosen, self.is_zero()
+        while at < len(plan.steps) and plan.steps.item(at, ELIMINATION_OP) == TRACED:
+            scopes = {table: plan.nodes_of(table) for table in plan.steps[at, LEFT : RIGHT + 1].tolist()}
+            free = sorted({node for scope in scopes.values() for node in scope if node not in chosen})
+            at += 1
+            if is_zero or not free:
+                continue
+            shape = [sizes.item(node) for node in free]
+            grid = dict(zip(free, np.indices(shape, sparse=True), strict=True))
+            product: Any = 1
+            for table, scope in scopes.items():
+                index: Any = 0
+                for node in scope:
+                    index = index * sizes.item(node) + grid.get(node, chosen.get(node))
+                product = product * self.read(plan.tables[table, PLACE] + index)
+            if isinstance(product, Wide):
+                product = (product / product.sum()).floats()
+            chosen.update(zip(free, map(int, np.unravel_index(product.argmax(), shape)), strict=True))
+        return at
 
     def _run_from(self, first: int) -> int:
         run = run_steps.function if self.exact else run_steps.sized(self._steps)
@@ -100,17 +137,20 @@ class TableStore:
             each(lambda piece: run(*self._arrays, step, *self._numbers, piece, pieces), some)
 
 
-def run_plan(problem: Problem, plan: JunctionPlan) -> TableStore:
-    """Raises IntractableError, before any memory is taken, if the plan is past the limits."""
-    exact = is_exact(problem.values)
-    require_fit(plan.cells, plan.work, exact)
-    if exact:
+class NoRoomForExponents(Exception):
+    """Doubles would leave their range, and wide numbers would take the plan past its room."""
+
+
+def run_plan(problem: Problem, plan: JunctionPlan, room: float) -> TableStore:
+    """One run of the steps, in at most `room` cells."""
+    if is_exact(problem.values):
         return _run_exactly(problem, plan)
     cells = TableStore(problem, plan, problem.values)
     if cells.fill():
         return cells
     del cells
-    require_fit(2 * plan.cells, plan.work, exact)
+    if 2 * plan.cells > room:
+        raise NoRoomForExponents
     wide = Wide(problem.values)
     cells = TableStore(problem, plan, wide.mantissa, wide.exponent)
     cells.fill()
@@ -130,3 +170,15 @@ def _run_exactly(problem: Problem, plan: JunctionPlan) -> TableStore:
     cells.denominator = math.prod(commons)
     cells.fill()
     return cells
+
+
+def _check_totals(totals: Numbers, root: Numbers) -> None:
+    """Every node's weights total the probability of the evidence, as the root does, but for a power of two."""
+    what = "the nodes disagree on the probability of the evidence"
+    if is_exact(root):
+        return require_agreement(totals, root, what)
+    found = totals.mantissa if isinstance(totals, Wide) else totals
+    expected = root.mantissa if isinstance(root, Wide) else root
+    # The ratios are moved to 3/4, the middle of a mantissa's range, where rounding cannot change their exponents.
+    mantissas = np.frexp(found * (0.75 / math.frexp(expected.item())[0]))[0]
+    return require(np.count_nonzero(np.abs(mantissas - 0.75) <= TOLERANCE) == len(mantissas), what)

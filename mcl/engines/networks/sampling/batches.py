@@ -1,12 +1,13 @@
 """Running a program on a batch of draws: the uniforms, the kernel's arrays and the weights."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
 
-from mcl.engines.networks.sampling.draw_kernel import run_steps
+from mcl.engines.networks.sampling.draw_kernel import DRAW, STEP, run_steps
 from mcl.engines.networks.sampling.program import Program
-from mcl.numerics.arrays import Floats, Ints
+from mcl.numerics.arrays import Array, Floats, Ints
 from mcl.numerics.estimates import NO_SCALE
 from mcl.runtime import thresholds
 
@@ -68,6 +69,15 @@ class Batch:
             np.exp(logs - self.scales[1:, None], out=logs)
         self.totals[:], self.probes[:] = 0, 0
         self._steps(self.program.tallying)
+
+    def weigh(self, variables: Sequence[int], states: Array) -> Floats:
+        """Each component's weight, in logarithms, had these been the draws. `states` has a row for each variable."""
+        self.states[[self.program.columns[variable] for variable in variables]] = states
+        steps, logs = self.program.weighing.copy(), self.weights[1 : 1 + self.program.components]
+        steps[::STEP] &= ~DRAW
+        logs[:] = 0
+        self._steps(steps)
+        return logs
 
     def _steps(self, steps: Ints) -> None:
         run: Any = self._run

@@ -23,6 +23,7 @@ from mcl.engines.networks.sampling.log_factors import (
     reciprocal,
     relative,
     softmax,
+    summed,
 )
 from mcl.engines.networks.sampling.proposal import Draw, Potential, Proposal
 from mcl.numerics.arrays import Floats, Ints
@@ -45,11 +46,10 @@ def bucket_proposal(
     beliefs: Mapping[int, Floats],
     leaves: float = math.inf,
     deadline: float = math.inf,
-    bounding: bool = False,
 ) -> Proposal:
     """A proposal for the product of tables and beliefs, in which no product makes a message of over `leaves` cells.
 
-    Past the deadline, interactions are left out altogether. With `bounding`, no weight exceeds exp(constant).
+    Past the deadline, interactions are left out altogether.
     """
     counts, buckets = sizes.tolist(), Buckets[LogFactor](order)
     terms: list[Potential] = []
@@ -88,10 +88,8 @@ def bucket_proposal(
         if links:
             for link, norm in zip(links, norms, strict=True):
                 link.divide_by(norm.logs)
-            kept = _thin(links, counts, leaves)
-            thinned = (
-                [_largest(factor, kept) for factor in factors] if bounding else [link.averaged(own) for link in links]
-            )
+            _thin(links, counts, leaves)
+            thinned = [link.averaged(own) for link in links]
             interaction = multiplied([own, *thinned], scope_of(thinned))
             message = LogFactor(interaction.scope[1:], log_sum(interaction.logs))
             buckets.add(message, message.scope)
@@ -138,7 +136,7 @@ class _Link:
 
     def drop(self, variable: int) -> None:
         axis = self.scope.index(variable)
-        self.joint, self._passed = _summed(self.joint, axis), _summed(self._passed, axis)
+        self.joint, self._passed = summed(self.joint, [axis]), summed(self._passed, [axis])
         self.scope = self.scope[:axis] + self.scope[axis + 1 :]
         self._measure()
 
@@ -168,14 +166,6 @@ class _Link:
         self.given_rest = dict(zip(self.scope[1:], _dependence(slabs).mean(axis=-1).tolist(), strict=True))
 
 
-def _summed(values: Floats, axis: int) -> Floats:
-    """The sum along an axis. numpy's own is slow among many short axes."""
-    shape = values.shape
-    blocks = values.reshape(math.prod(shape[:axis]), shape[axis], -1)
-    total: Floats = sum((blocks[:, state] for state in range(1, shape[axis])), blocks[:, 0])
-    return total.reshape(shape[:axis] + shape[axis + 1 :])
-
-
 def _dependence(joint: Floats) -> Floats:
     """χ² between the first two axes. Unlike mutual information, it sees a rigid tie between rare states."""
     joint = joint / joint.sum(axis=(0, 1))
@@ -190,8 +180,8 @@ def _powers(links: Sequence[_Link]) -> list[float]:
     return [min(1 + _CAUTION * (total / spread - 1), _MOST_POWER) for spread in spreads]
 
 
-def _thin(links: Sequence[_Link], sizes: Sequence[int], leaves: float) -> set[int]:
-    """Drop variables from the links until the others span at most `leaves` cells, and give those."""
+def _thin(links: Sequence[_Link], sizes: Sequence[int], leaves: float) -> None:
+    """Drop variables from the links until the others span at most `leaves` cells."""
     kept = {variable for link in links for variable in link.scope[1:]}
     while math.prod(sizes[variable] for variable in kept) > leaves:
         # The interaction is a sum of covariances between links, so a variable matters only as the others do.
@@ -205,10 +195,3 @@ def _thin(links: Sequence[_Link], sizes: Sequence[int], leaves: float) -> set[in
         for link in links:
             if weakest in link.scope:
                 link.drop(weakest)
-    return kept
-
-
-def _largest(table: LogFactor, kept: set[int]) -> LogFactor:
-    """The table's maximum over the variables that are neither first nor kept."""
-    axes = tuple(axis for axis, variable in enumerate(table.scope) if axis and variable not in kept)
-    return LogFactor(tuple(v for axis, v in enumerate(table.scope) if axis not in axes), table.logs.max(axis=axes))

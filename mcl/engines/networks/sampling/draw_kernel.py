@@ -16,6 +16,7 @@ WEIGH = 8  # multiply the weight by that product's total
 DRAW = 16
 TALLY_ROWS = 32
 TALLY_HITS = 64
+BLEND = 128  # with MIX: the look-ups are added up, and the weight is divided by the chance of the state drawn
 
 STEP = 7  # fields: action, variable, states, first look-up, end of look-ups, weight group, place in the totals
 LOOKUP = 5  # fields: place in the values, first axis, end of axes, root in the nodes, depth
@@ -43,12 +44,12 @@ def locate(lookups: Any, at: int, axes: Any, nodes: Any, states: Any, size: int,
 
 
 @inlined
-def include(column: Any, index: Any, mixed: Any, fresh: bool, in_logs: bool) -> None:
-    """Multiply one table's entries into each draw's product, or add them if they are logarithms."""
+def include(column: Any, index: Any, mixed: Any, fresh: bool, adding: bool) -> None:
+    """Multiply one table's entries into each draw's product, or add them to its sum."""
     if fresh:
         for draw in range(len(index)):
             mixed[draw] = column[index[draw]]
-    elif in_logs:
+    elif adding:
         for draw in range(len(index)):
             mixed[draw] += column[index[draw]]
     else:
@@ -155,9 +156,8 @@ def run_steps(
             rows = values[lookups[lookup * LOOKUP] :]
             if action & MIX:
                 for state in range(size):
-                    include(
-                        rows[state:], index, mixed[state * count :], lookup == steps[step + 3], action & IN_LOGS > 0
-                    )
+                    adding = action & (IN_LOGS | BLEND) > 0
+                    include(rows[state:], index, mixed[state * count :], lookup == steps[step + 3], adding)
         if action & TERM:
             include(rows, index, weight, False, True)
         if action & MIX:
@@ -168,6 +168,9 @@ def run_steps(
         if action & DRAW:
             fill_uniforms(pool[starts[variable] :], shifts[variable], fresh, spare, count)
             invert(rows, stride, size, index, spare, drawn)
+        if action & BLEND:
+            for draw in range(count):
+                weight[draw] -= math.log(mixed[int(drawn[draw]) * count + draw] + 1e-300)
         if action & TALLY_ROWS:
             tally_rows(rows, stride, size, index, weight, totals[place:])
             for state in range(size):

@@ -1,5 +1,6 @@
 """Potentials as full tables of logarithms, which no evidence can make underflow."""
 
+import math
 from collections.abc import Iterable, Sequence
 from functools import reduce
 from typing import NamedTuple
@@ -44,6 +45,15 @@ def softmax(logs: Floats) -> tuple[Floats, Floats]:
 
 def log_sum(logs: Floats) -> Floats:
     return softmax(logs)[1]
+
+
+def summed(values: Floats, axes: Sequence[int]) -> Floats:
+    """The sum along some axes, which are in order. numpy's own is slow among many short axes."""
+    for gone, axis in enumerate(axes):
+        before, after = values.shape[: axis - gone], values.shape[axis - gone + 1 :]
+        blocks = values.reshape(math.prod(before), -1, math.prod(after))
+        values = sum((blocks[:, state] for state in range(1, blocks.shape[1])), blocks[:, 0]).reshape(before + after)
+    return values
 
 
 def reciprocal(logs: Floats) -> Floats:

@@ -9,6 +9,7 @@ import numpy as np
 
 from mcl.engines.networks.network import Finding, Network
 from mcl.engines.networks.problem import minimal_conflict
+from mcl.engines.networks.sampling.bounding import tightest
 from mcl.engines.networks.sampling.bucket_proposal import bucket_proposal
 from mcl.engines.networks.sampling.program import Program, program_of
 from mcl.engines.networks.sampling.proposal import Proposal
@@ -71,28 +72,47 @@ class ProposalPlanner:
         target, seconds = self.target, math.inf if sampling.seconds is None else sampling.seconds
         self._deadline = started + seconds * _LATEST
 
-        def laid_out(name: Hashable, build: Callable[[], Proposal]) -> Program:
-            key = (name, tuple(tallied), tuple(watched))
-            return self._recall(key, lambda: program_of(target, _unrefuted(build()), tallied, watched, self.plain))
-
         if sampling.method == "weighting":
-            return laid_out("weighting", lambda: weighting_proposal(target))
+            return self.laid_out(self._weighting(), tallied, watched)
         if sampling.plain or sampling.prune is not None:
             shrinking = sampling.leaves or LEAVES, PRUNE if sampling.prune is None else sampling.prune
             trees = partial(tree_proposal, target.tables, target.sizes, target.order, *shrinking, self._deadline)
-            return laid_out(shrinking, lambda: self._completed(trees()))
-        leaves = sampling.leaves or self._leaves_for(sampling)
-        return laid_out(leaves, lambda: self.proposal(leaves))
+            return self.laid_out(self._named(shrinking, lambda: self._completed(trees())), tallied, watched)
+        return self.laid_out(self.proposal(sampling.leaves or self._leaves_for(sampling)), tallied, watched)
 
-    def proposal(self, leaves: float, bounding: bool = False) -> Proposal:
+    def laid_out(self, proposal: Proposal, tallied: Sequence[int], watched: Sequence[int]) -> Program:
+        key = (proposal.name, tuple(tallied), tuple(watched))
+        return self._recall(key, lambda: program_of(self.target, proposal, tallied, watched, self.plain))
+
+    def proposal(self, leaves: float) -> Proposal:
         target = self.target
 
         def build() -> Proposal:
             tables, beliefs = target.balanced if leaves < target.messages.max(initial=0) else (target.tables, {})
-            proposal = bucket_proposal(tables, target.sizes, target.order, beliefs, leaves, self._deadline, bounding)
-            return self._completed(proposal)
+            return self._completed(bucket_proposal(tables, target.sizes, target.order, beliefs, leaves, self._deadline))
 
-        return _unrefuted(self._recall((leaves, bounding), build))
+        return self._named(leaves, build)
+
+    def bounded(self, total: float, most: float, price: float, hope: float, deadline: float = math.inf) -> Proposal:
+        """A proposal under which no weight passes exp(constant). The arguments are those of `tightest`."""
+        if self.leaves_within(max(thresholds.FREE_CELLS, most / CELL_COST)) == math.inf:
+            return self.proposal(math.inf)
+
+        def build() -> Proposal:
+            return self._completed(tightest(self.target, total, most, price, hope, deadline))
+
+        mini_buckets = self._named(("bounded", total, most, price, hope), build)
+        return min(mini_buckets, self._weighting(), key=lambda proposal: proposal.constant)
+
+    def _weighting(self) -> Proposal:
+        return self._named("weighting", lambda: weighting_proposal(self.target))
+
+    def _named(self, name: Hashable, build: Callable[[], Proposal]) -> Proposal:
+        """No approximation turns a positive value into 0, so a total of 0 is a proof."""
+        proposal = self._recall(name, lambda: build()._replace(name=name))
+        if proposal.constant == -math.inf:
+            raise Impossible
+        return proposal
 
     def _completed(self, proposal: Proposal) -> Proposal:
         if proposal.hurried:  # It serves this question alone, and so does whatever is built from it.
@@ -113,10 +133,6 @@ class ProposalPlanner:
         while cost(2 * leaves) <= cells:
             leaves *= 2
         return leaves
-
-    def known_total(self) -> float | None:
-        """The logarithm of the probability of the evidence, where exact elimination is cheap."""
-        return self.proposal(math.inf).constant if self.leaves_within(thresholds.FREE_CELLS) == math.inf else None
 
     def _leaves_for(self, sampling: Sampling) -> float:
         """Grow the limit while the draws that uneven weights waste are worth more than the next proposal."""
@@ -160,13 +176,6 @@ class ProposalPlanner:
         built: Built = self._memory.get(key) or build()
         self._memory.put(key, built, getattr(built, "cells", 0))
         return built
-
-
-def _unrefuted(proposal: Proposal) -> Proposal:
-    """No approximation turns a positive value into 0, so a total of 0 is a proof."""
-    if proposal.constant == -math.inf:
-        raise Impossible
-    return proposal
 
 
 def refuted(network: Network, evidence: Sequence[Finding]) -> bool:

@@ -45,6 +45,12 @@ class Program(NamedTuple):
         return self.components + (self.components > 1)
 
     @property
+    def weighed(self) -> list[int]:
+        """The variables on which the weight depends."""
+        drawn = set(self.weighing[1 :: do.STEP].tolist())
+        return [variable for variable, column in self.columns.items() if column in drawn]
+
+    @property
     def cells(self) -> int:
         return len(self.values)
 
@@ -57,7 +63,7 @@ def program_of(
     terms = [(term, term.scope) for term in proposal.terms]
     weighed = {variable for _, scope in terms for variable in scope}
     for draw in reversed(proposal.draws):
-        if draw.factors or draw.variable in weighed:
+        if draw.rows is None or draw.variable in weighed:
             weighed.update((draw.variable, *draw.context))
     group, components = _groups(target, proposal.draws, weighed, plain)
 
@@ -170,7 +176,10 @@ class _Layout:
         self.cost += (size + 1) / 4 * (1 + len(lookups) if action & do.MIX else 1)
 
     def draw(self, draw: Draw, action: int, group: int, place: int = 0) -> None:
-        if draw.rows is None:
+        if draw.mixture:
+            lookups = [self._lookup(rows, context, None) for context, rows in draw.mixture]
+            self.step(action | do.MIX | do.BLEND, draw.variable, lookups, group, place)
+        elif draw.rows is None:
             self.mix(draw.variable, draw.factors, action | do.WEIGH, group, place)
         else:
             lookup = self._lookup(draw.rows, draw.context, draw.tree)

@@ -1,5 +1,6 @@
 """What every way of building a proposal hands to the sampler."""
 
+from collections.abc import Hashable
 from typing import NamedTuple, TypeAlias
 
 from mcl.engines.networks.sampling.log_factors import LogFactor
@@ -13,8 +14,9 @@ class Draw(NamedTuple):
     """How to draw one variable, given those drawn before it.
 
     A variable with `rows` is drawn from them: they have a first axis for its states, and then one for each variable of
-    the context, or one for the nodes of the `tree`. Any other is drawn in proportion to the product of `factors`,
-    which have it first in their scopes, and that product's total multiplies the weight.
+    the context, or one for the nodes of the `tree`. One with `factors`, which have it first in their scopes, is drawn
+    in proportion to their product, and that product's total multiplies the weight. One with a `mixture` is drawn from
+    the sum of its rows, each with a context of its own, and the chance of the state drawn divides the weight.
     """
 
     variable: int
@@ -22,6 +24,7 @@ class Draw(NamedTuple):
     rows: Floats | None = None
     tree: ProbabilityTree | None = None
     factors: tuple[LogFactor, ...] = ()
+    mixture: tuple[tuple[tuple[int, ...], Floats], ...] = ()
 
 
 class Proposal(NamedTuple):
@@ -32,7 +35,8 @@ class Proposal(NamedTuple):
     constant: float
     cells: float  # that building it went through
     hurried: bool = False  # finished roughly, because the time for building had passed
+    name: Hashable = None  # under which it is remembered
 
     @property
     def exact(self) -> bool:
-        return not self.terms and not any(draw.factors for draw in self.draws)
+        return not self.terms and not any(draw.rows is None for draw in self.draws)

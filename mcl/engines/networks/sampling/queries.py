@@ -7,12 +7,11 @@ from contextlib import contextmanager, suppress
 import numpy as np
 
 from mcl.engines.networks.network import Finding, Network
+from mcl.engines.networks.sampling.auditing import Audit, Verdict, audited_program
 from mcl.engines.networks.sampling.planning import Impossible, ProposalPlanner, impossible_error, refuted
-from mcl.engines.networks.sampling.program import Program
 from mcl.engines.networks.sampling.rejection import accepted_states
 from mcl.engines.networks.sampling.tallying import (
     JointCells,
-    MeanWeight,
     Question,
     component_means,
     job_for,
@@ -20,17 +19,17 @@ from mcl.engines.networks.sampling.tallying import (
     pilot,
     tally_until,
 )
-from mcl.numerics.accuracy import Run
+from mcl.numerics.accuracy import Run, weakest_check
 from mcl.numerics.answer import Answer, Sampling
 from mcl.numerics.arrays import Floats, Ints
 from mcl.numerics.estimates import Tally
 from mcl.numerics.wide import SMALLEST, Wide
 from mcl.runtime import thresholds
-from mcl.runtime.context import limits
+from mcl.runtime.context import limits, note
 from mcl.runtime.stopwatch import STOPWATCH
 
 _EVENT_PILOT = 512
-_SHORTFALL = 4  # standard errors by which a mean weight may fall below its known value
+_MARGIN_SHARE = 0.7  # of an error that is asked for, the most that is left to the mass which may be missed
 
 
 def posteriors(network: Network, evidence: Sequence[Finding], sampling: Sampling) -> Answer:
@@ -48,8 +47,8 @@ def joint(network: Network, nodes: Sequence[int], evidence: Sequence[Finding], s
     with _conditioning(network, evidence):
         plan = _plan(network, evidence, nodes, sampling)
         cells = JointCells(tuple(nodes), tuple(plan.target.sizes[list(nodes)].tolist()))
-        question = Question(plan.program(sampling, started, (), nodes), cells)
-    mean, error, run = _weighted_means(plan, question, float(question.entries == 1), 1.0, sampling, started)
+        audit = audited_program(plan, sampling, started, (), nodes)
+    mean, error, run = _weighted_means(plan, audit, cells, float(math.prod(cells.shape) == 1), 1.0, sampling, started)
     where = np.ix_(*(plan.possible(node) for node in nodes))
     numbers, stderr = np.zeros(shape), np.zeros(shape)
     numbers[where], stderr[where] = mean.reshape(cells.shape), error.reshape(cells.shape)
@@ -64,9 +63,11 @@ def mean(
     with _conditioning(network, evidence):
         plan = _plan(network, evidence, nodes, sampling)
         possible = tuple((node, values[plan.possible(node)]) for node, values in summands)
-        question = Question(plan.program(sampling, started, (), nodes), JointCells((), (), summands=possible))
+        audit = audited_program(plan, sampling, started, (), nodes)
     low, high = (sum(float(end(values)) for _, values in possible) for end in (np.min, np.max))
-    numbers, stderr, run = _weighted_means(plan, question, low, high, sampling, started)
+    numbers, stderr, run = _weighted_means(
+        plan, audit, JointCells((), (), summands=possible), low, high, sampling, started
+    )
     return Answer.sampled(numbers.reshape(()), stderr.reshape(()), run)
 
 
@@ -79,18 +80,21 @@ def probability(network: Network, event: Sequence[Finding], evidence: Sequence[F
     half = sampling._replace(seconds=sampling.seconds and sampling.seconds / 2)
     with _conditioning(network, evidence):
         plan = _plan(network, evidence, nodes, sampling)
-        given = plan.program(half, started, (), nodes)
+        given = audited_program(plan, half, started, (), nodes)
     if not all(finding.intervention for finding in evidence):
         likelihoods = tuple((found.node, found.likelihood[plan.possible(found.node)]) for found in event)
-        counted = Question(given, JointCells((), (), likelihoods))
+        counted = JointCells((), (), likelihoods)
         low, high = (math.prod(float(end(weights)) for _, weights in likelihoods) for end in (np.min, np.max))
-        if high < 1e50 and pilot(counted, _EVENT_PILOT).mean[0] >= thresholds.COMMON_EVENT * high > 1e-50:
-            numbers, stderr, run = _weighted_means(plan, counted, low, high, sampling, started)
+        if (
+            high < 1e50
+            and pilot(Question(given.program, counted), _EVENT_PILOT).mean[0] >= thresholds.COMMON_EVENT * high > 1e-50
+        ):
+            numbers, stderr, run = _weighted_means(plan, given, counted, low, high, sampling, started)
             return Answer.sampled(numbers.reshape(()), stderr.reshape(()), run)
     parts = [(plan, given)]
     with suppress(Impossible):
         both = _plan(network, [*evidence, *event], (), sampling)
-        parts.append((both, both.program(half, STOPWATCH.now(), (), ())))
+        parts.append((both, audited_program(both, half, STOPWATCH.now(), (), ())))
     return _ratio(event, parts, sampling, started)
 
 
@@ -127,8 +131,8 @@ def _marginals(
     with _conditioning(network, evidence):
         plan = _plan(network, evidence, nodes, sampling)
         uncertain = plan.target.sizes > 1
-        program = plan.program(sampling, started, [node for node in asked if uncertain[node]], ())
-    mean, error, run = _weighted_means(plan, Question(program), program.low, program.high, sampling, started)
+        audit = audited_program(plan, sampling, started, [node for node in asked if uncertain[node]], ())
+    mean, error, run = _weighted_means(plan, audit, None, audit.program.low, audit.program.high, sampling, started)
     possible = np.concatenate([plan.possible(node) for node in asked])
     sampled = possible & np.repeat(uncertain[asked], network.sizes[asked])
     numbers, stderr = possible.astype(np.float64), np.zeros(len(possible))
@@ -138,56 +142,67 @@ def _marginals(
 
 def _weighted_means(
     plan: ProposalPlanner,
-    question: Question,
+    audit: Audit,
+    cells: JointCells | None,
     low: Floats | float,
     high: Floats | float,
     sampling: Sampling,
     started: float,
 ) -> tuple[Floats, Floats, Run]:
     """The weighted mean of each of a question's entries, to which a draw adds between `low` and `high`."""
-    entries = slice(question.entries)
+    question = Question(audit.program, cells)
+    job, entries = job_for([question], sampling), slice(question.entries)
+    is_weighted = question.groups()[entries] > 0
 
-    def estimate(tally: Tally) -> tuple[Floats, Floats]:
+    def estimate(tally: Tally, most_margin: float = math.inf) -> tuple[Floats, Floats]:
         asked = tally.part(entries)
         mean = np.clip(asked.by_unit.mean, low, high)
-        stderr = asked.stderr(np.maximum(high - mean, mean - low)) * (low != high)
+        reach = np.maximum(high - mean, mean - low)
+        margin = np.minimum(reach * is_weighted * audit.verdict(tally, job.batch).margin, most_margin)
+        stderr = np.hypot(asked.stderr(reach), margin) * (low != high)
         return mean, np.where((low >= 0) & (high < SMALLEST), SMALLEST, stderr)  # a row's 0 may stand for an underflow
 
-    job = job_for([question], sampling)
-    tally = tally_until(job, sampling, lambda tally: float(estimate(tally)[1].max(initial=0)), started)
+    tally = tally_until(job, sampling, lambda tally: estimate(tally, _most_margin(sampling))[1].max(initial=0), started)
     if tally.ess.min() == 0:
         raise plan.none_found(tally.draws)
     run = (tally.part(entries) if question.entries else tally).run(sampling.method == "antithetic")
     mean, stderr = estimate(tally)
     if stderr.max(initial=0) <= SMALLEST:
-        return mean, stderr, run._replace(gain=None, doubt=None)
-    return mean, stderr, _audited(run, plan, mean_weight(question.program, tally, job.batch))
+        return mean, stderr, run._replace(gain=None, doubt=None, check="exact")
+    verdict = audit.verdict(tally, job.batch) if is_weighted.any() else Verdict(0.0, "exact")
+    return mean, stderr, _judged(run, [verdict], sampling, float(stderr.max()))
 
 
 def _ratio(
-    event: Sequence[Finding], parts: Sequence[tuple[ProposalPlanner, Program]], sampling: Sampling, started: float
+    event: Sequence[Finding], parts: Sequence[tuple[ProposalPlanner, Audit]], sampling: Sampling, started: float
 ) -> Answer:
     """The mean weight with the event, over that without.
 
     `parts` has the evidence alone and then, unless it is proved impossible, the evidence with the event.
     """
-    plans, programs = zip(*parts, strict=True)
-    job = job_for([Question(program) for program in programs], sampling)
-    split = programs[0].components + 1
+    plans, audits = zip(*parts, strict=True)
+    job = job_for([Question(audit.program) for audit in audits], sampling)
+    split = audits[0].program.components + 1
     entries = slice(split), slice(split, None)
     ceiling = sum(math.log(max(finding.likelihood.max(), SMALLEST)) for finding in event)
 
-    def weights(tally: Tally) -> list[MeanWeight]:
-        return [mean_weight(each, tally.part(own), job.batch) for each, own in zip(programs, entries, strict=False)]
+    def verdicts(tally: Tally) -> list[Verdict]:
+        return [audit.verdict(tally.part(own), job.batch) for audit, own in zip(audits, entries, strict=True)]
 
-    def estimate(tally: Tally) -> tuple[Wide, Wide]:
+    def estimate(tally: Tally, most_margin: float = math.inf) -> tuple[Wide, Wide]:
         if len(parts) == 1 or tally.ess.min() == 0:
             return Wide(0.0), Wide(0.0)
-        given, both = weights(tally)
+        given, both = (
+            mean_weight(a.program, tally.part(own), job.batch) for a, own in zip(audits, entries, strict=True)
+        )
         value = Wide.from_log(min(both.log - given.log, ceiling))
-        return value, value * math.hypot(given.error, both.error)
+        margin = math.hypot(*(verdict.margin for verdict in verdicts(tally)))
+        margin = min(margin, most_margin / float(np.clip(value.floats(), SMALLEST, 1 / SMALLEST)))
+        return value, value * math.hypot(given.error, both.error, margin)
 
-    tally = tally_until(job, sampling, lambda tally: float(estimate(tally)[1].floats()), started)
+    tally = tally_until(
+        job, sampling, lambda tally: float(estimate(tally, _most_margin(sampling))[1].floats()), started
+    )
     if tally.ess[entries[0]].min() == 0:
         raise plans[0].none_found(tally.draws)
     if tally.ess.min() == 0 and not refuted(plans[1].network, plans[1].evidence):
@@ -195,19 +210,22 @@ def _ratio(
     value, stderr = estimate(tally)
     run = tally.run(paired=False)
     if stderr.mantissa == 0:
-        return Answer.sampled(value.narrowed(), stderr.narrowed(), run._replace(doubt=None))
+        return Answer.sampled(value.narrowed(), stderr.narrowed(), run._replace(doubt=None, check="exact"))
     if sampling.method == "antithetic" and not run.doubt:
         run = run._replace(gain=component_means(tally, job.batch).run(paired=True).gain)
-    for plan, weight in zip(plans, weights(tally), strict=True):
-        run = _audited(run, plan, weight)
+    run = _judged(run, verdicts(tally), sampling, float(stderr.floats()))
     return Answer.sampled(value.narrowed(), stderr.narrowed(), run)
 
 
-def _audited(run: Run, plan: ProposalPlanner, found: MeanWeight) -> Run:
-    """The run, doubted if its weights add up to too little. Even weights hide a region that is never drawn."""
-    known = None if run.doubt or not found.error else plan.known_total()
-    if known is None or known - found.log <= math.log1p(_SHORTFALL * found.error) + 1e-9:
-        return run
-    missed = -math.expm1(found.log - known)
-    share = "nearly all" if missed > 0.99 else f"{100 * missed:.2g}%"
-    return run._replace(gain=None, doubt=f"the draws miss {share} of the probability of the findings")
+def _most_margin(sampling: Sampling) -> float:
+    """More draws need not lower the margin for missed mass, so a run that stops by its error counts only this much."""
+    return _MARGIN_SHARE * (sampling.error or math.inf)
+
+
+def _judged(run: Run, verdicts: Sequence[Verdict], sampling: Sampling, stderr: float) -> Run:
+    """The run, with the check that it passed or the reason to doubt it."""
+    if doubt := next(filter(None, [run.doubt, *(verdict.doubt for verdict in verdicts)]), None):
+        return run._replace(gain=None, doubt=doubt)
+    if sampling.n is sampling.seconds is None and sampling.error and stderr > sampling.error:
+        note(f"the error stays at {stderr:.2g}, since the check cannot rule out that the draws miss that much")
+    return run._replace(check=weakest_check(verdict.check for verdict in verdicts))

@@ -8,21 +8,18 @@ import numpy as np
 
 from mcl.engines.networks.sampling.batches import Batch, largest_batch
 from mcl.engines.networks.sampling.planning import PILOT_DRAWS, ProposalPlanner
-from mcl.engines.networks.sampling.program import Program, program_of
-from mcl.engines.networks.sampling.tallying import Question, pilot
-from mcl.engines.networks.sampling.target import weighting_proposal
+from mcl.engines.networks.sampling.program import Program
+from mcl.engines.networks.sampling.tallying import Question, mean_weight, pilot
 from mcl.numerics.arrays import Array, Ints
 from mcl.numerics.estimates import MOST_DEAD_DRAWS
 from mcl.runtime import thresholds
 from mcl.runtime.blocks import run_blocks
 from mcl.runtime.context import limits, progress
 
-_GOOD_RATE = 0.05  # of acceptance, above which a larger proposal is not tried
-
 
 def accepted_states(plan: ProposalPlanner, count: int, seed: int) -> Ints:
     """`count` rows of every variable's state, numbered among its possible ones."""
-    program, rate = _bounded_program(plan)
+    program, rate = _bounded_program(plan, count)
     if rate:
         instead = "posterior and prob, which weigh their draws, need far less"
         limits().check("operations", count / rate * program.cost, "drawing unweighted cases by rejection", instead)
@@ -40,24 +37,18 @@ def accepted_states(plan: ProposalPlanner, count: int, seed: int) -> Ints:
     return states
 
 
-def _bounded_program(plan: ProposalPlanner) -> tuple[Program, float]:
-    """A program whose weights are at most exp(constant), and the share of its draws that a pilot would accept."""
-    for cells in (thresholds.FREE_CELLS, thresholds.MOST_CELLS):
-        proposal = plan.proposal(plan.leaves_within(cells), bounding=True)
-        if not proposal.exact:
-            proposal = min(proposal, weighting_proposal(plan.target), key=lambda option: option.constant)
-        program = program_of(plan.target, proposal, watched=range(len(plan.target.sizes)))
-        if proposal.exact:
-            return program, 1.0
-        tally = pilot(Question(program), PILOT_DRAWS)
-        shift = program.constant - proposal.constant
-        program = program._replace(constant=shift)
-        rate = 0.0
-        if tally.ess.min() > 0:
-            rate = math.exp(max(shift + np.sum(np.log(tally.by_unit.weight / tally.draws) + tally.scale), -600))
-        if rate > _GOOD_RATE:
-            break
-    return program, rate
+def _bounded_program(plan: ProposalPlanner, count: int) -> tuple[Program, float]:
+    """A program whose weights are at most exp(constant), and the share of its draws that would be accepted."""
+    everything = range(len(plan.target.sizes))
+    first = plan.laid_out(plan.proposal(plan.leaves_within(thresholds.FREE_CELLS)), (), everything)
+    if not first.components:
+        return first._replace(constant=0.0), 1.0
+    total, price = mean_weight(first, pilot(Question(first), PILOT_DRAWS), PILOT_DRAWS).log, count * first.cost
+    proposal = plan.bounded(total, thresholds.MOST_CHECKING, price, math.log(max(limits().operations / price, 1)))
+    program = plan.laid_out(proposal, (), everything)
+    total = max(total, mean_weight(program, pilot(Question(program), PILOT_DRAWS), PILOT_DRAWS).log)
+    rate = math.exp(np.clip(total - proposal.constant, -600, 0)) if total > -math.inf else 0.0
+    return program._replace(constant=program.constant - proposal.constant), rate
 
 
 def _accepted(program: Program, size: int, random: np.random.Generator) -> Array:

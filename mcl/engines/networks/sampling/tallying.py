@@ -166,6 +166,8 @@ def mean_weight(program: Program, tally: Tally, batch: int) -> MeanWeight:
     if not program.components:
         return MeanWeight(program.constant, 0.0)
     components = tally.part(slice(-program.components, None))
+    if not components.ess.min():
+        return MeanWeight(-math.inf, math.inf)
     means = component_means(components, batch)
     errors = np.hypot(means.stderr(0) / means.mean, components.unseen)
     log = program.constant + np.sum(np.log(means.mean) + components.scale)

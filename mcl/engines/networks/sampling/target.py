@@ -17,7 +17,7 @@ from mcl.engines.networks.sampling.proposal import Draw, Potential, Proposal
 from mcl.numerics.arrays import Bools, Floats, Ints
 from mcl.numerics.estimates import NO_SCALE
 
-_ORDER_STEPS = 8e6
+_ORDER_STEPS, _ORDER_MOVES = 8e6, 1e6
 
 
 class Target:
@@ -54,7 +54,7 @@ class Target:
         sizes = np.zeros_like(self.sizes)
         sizes[scope] = self.sizes[scope]
         graph = Problem(sizes, self.possible, starts, scope, starts[:0], np.empty(0), starts[:0])
-        order: list[int] = find_order(graph, most_steps=_ORDER_STEPS).nodes.tolist()
+        order: list[int] = find_order(graph, most_steps=_ORDER_STEPS, most_moves=_ORDER_MOVES).nodes.tolist()
         return order
 
     @cached_property
