@@ -10,7 +10,7 @@ from mcl.errors import MclError, listing
 from mcl.formats import dot, script
 from mcl.formats.chains import delimited, matrix_market
 from mcl.formats.files import beside, extension, write_together, write_whole
-from mcl.formats.networks import bif, hugin, xmlbif
+from mcl.formats.networks import bif, hugin, uai, xmlbif
 from mcl.formats.prism import explicit
 from mcl.runtime.context import note
 
@@ -30,9 +30,11 @@ _NETWORK_WRITERS: dict[str, Callable[[Network, str], Iterator[str]]] = {
     ".bifxml": xmlbif.write_network,
     ".xml": xmlbif.write_network,
     ".net": hugin.write_network,
+    ".uai": uai.write_network,
     ".dot": dot.write_network,
     ".gv": dot.write_network,
 }
+_DIAGRAMS = (".dot", ".gv")
 
 
 def chain_writer(path: Path) -> Callable[[Chain, str], None]:
@@ -44,12 +46,19 @@ def chain_writer(path: Path) -> Callable[[Chain, str], None]:
 def network_writer(path: Path) -> Callable[[Network, str], None]:
     """The function that saves a network and its name to this file."""
     _require_format(path, "network", _NETWORK_WRITERS)
-    return lambda network, name: write_whole(path, _NETWORK_WRITERS[extension(path)](network, name))
+    return partial(_save_network, path)
 
 
 def _require_format(path: Path, noun: str, known: Collection[str]) -> None:
     if extension(path) not in known:
         raise MclError(f"a {noun} cannot be saved as {path.name}", f"end the name in {listing(known, last='or')}")
+
+
+def _save_network(path: Path, network: Network, name: str) -> None:
+    suffix = extension(path)
+    if network.factors and suffix not in (".uai", *_DIAGRAMS):
+        raise MclError(f"{name} is a Markov network, whose factors {path.name} cannot hold", "end the name in .uai")
+    write_whole(path, _NETWORK_WRITERS[suffix](network, name))
 
 
 def _save_chain(path: Path, model: Chain, name: str) -> None:
@@ -58,7 +67,7 @@ def _save_chain(path: Path, model: Chain, name: str) -> None:
     if suffix == ".tra":  # even with no labels, or an older .lab would be read with it
         contents[beside(path, ".lab")] = explicit.write_labels(explicit.labels_of(model))
     write_together(contents)
-    if suffix not in (".dot", ".gv") and (left := _left_behind(model, suffix)):
+    if suffix not in _DIAGRAMS and (left := _left_behind(model, suffix)):
         note(f"{path.name} holds the states and transitions of {name}, but not its {listing(left, last='or')}")
 
 

@@ -122,7 +122,7 @@ def test_rounded_rows_are_scaled_with_one_note_and_stay_exact(write, notes):
             "tree (case Rain { yes = 1; })",
             'line 9: the relation of Rain is given as "tree"',
         ),
-        ("garden.uai", "BAYES", "MARKOV", "line 1: this is a MARKOV network"),
+        ("garden.uai", "BAYES", "CAUSAL", "line 1: expected the word BAYES or MARKOV"),
         ("garden.uai", "2 3 2", "2 30000000 2", "line 3: the file is too short"),
     ],
 )

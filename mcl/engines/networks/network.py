@@ -13,6 +13,8 @@ from mcl.errors import MclError, did_you_mean
 from mcl.numerics.arrays import Array, Floats, Fractions
 from mcl.numerics.wide import decimals
 
+MOST_PARENTS = 63  # of a table, since a numpy array has at most 64 axes
+
 
 class CycleOfNodesError(MclError):
     """Nodes of which each is a parent of the next, and the last is the first again."""
@@ -71,8 +73,15 @@ class Factor(Node):
     def __init__(self, name: str, scope: Sequence[str], weights: Any) -> None:
         super().__init__(name, [""], np.expand_dims(weights, -1), scope)
 
+    @property
+    def weights(self) -> Floats:
+        return self.table[..., 0]
+
     def exact_table(self) -> Fractions:
         return decimals(self.table)
+
+    def __repr__(self) -> str:
+        return f"<Factor over {', '.join(self.parents) or 'no nodes'}>"
 
 
 class Finding(NamedTuple):
@@ -105,6 +114,7 @@ class Network(Model):
         for index, node in enumerate(self.nodes):
             self._check(index, node)
         self.parents = tuple(tuple(self.index[parent] for parent in node.parents) for node in self.nodes)
+        self.scopes = tuple(tuple(self.index[name] for name in factor.parents) for factor in self.factors)
         self.sizes = np.array([len(node.states) for node in self.nodes], dtype=np.int64)
         # Where each node's states lie in a flat array of all of them.
         self.offsets = np.append(0, np.cumsum(self.sizes))
@@ -159,7 +169,8 @@ class Network(Model):
         return len(self.nodes)
 
     def __repr__(self) -> str:
-        return f"<Network of {len(self):,} nodes and {sum(map(len, self.parents)):,} arcs>"
+        links = f"{len(self.factors):,} factors" if self.factors else f"{sum(map(len, self.parents)):,} arcs"
+        return f"<Network of {len(self):,} nodes and {links}>"
 
 
 class Decomposition(Network):

@@ -110,6 +110,12 @@ def minimal_conflict(
     def refuted(findings: Sequence[Finding]) -> bool:
         return reduced(network, findings, (), exact) is None
 
+    if _factor_nodes(network) and (not evidence or refuted([]) or (impossible and impossible([]))):
+        return MclError(
+            "the product of the factors is 0 in every configuration, so this network has no distribution",
+            "the zeros of some factors contradict each other",
+        )
+
     # An intervention that is left out still cuts its arcs, or leaving it out could create a new conflict.
     cuts = [f._replace(likelihood=np.ones_like(f.likelihood)) for f in evidence if f.intervention]
 

@@ -7,15 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from mcl.engines.chains.chain import lone_entry_help
-from mcl.engines.networks.network import CycleOfNodesError, Network, Node
+from mcl.engines.networks.network import MOST_PARENTS, CycleOfNodesError, Network, Node
 from mcl.errors import counted, did_you_mean
 from mcl.formats.faults import Fault, excerpt
 from mcl.formats.rounding import is_lone_shortfall, note_scaling, unexplained
 from mcl.numerics.arrays import Floats, Fractions, Ints
 from mcl.numerics.wide import decimals
 from mcl.runtime.context import limits
-
-_MOST_PARENTS = 63  # a numpy array has at most 64 axes
 
 
 class Family(NamedTuple):
@@ -52,38 +50,44 @@ class Blueprint:
         if not states or "" in states:
             raise self.fault(at, f"{name} has {'a state with no name' if states else 'no states'}")
         limits().check("states", len(states), f"the node {name}")
-        self._require_distinct(name, "state", states, at)
+        self.require_distinct(name, "state", states, at)
         self.states[name], self._declared_at[name] = tuple(states), at
 
-    def _require_distinct(self, node: str, kind: str, names: Sequence[str], at: int) -> None:
+    def require_distinct(self, node: str, kind: str, names: Sequence[str], at: int) -> None:
         if len(set(names)) < len(names):
             last = {name: place for place, name in enumerate(names)}
             twice = next(name for place, name in enumerate(names) if last[name] != place)
             raise self.fault(at, f"{node} lists the {kind} {twice} twice")
 
+    def require_declared(self, names: Sequence[str], at: int) -> None:
+        for name in names:
+            if name not in self.states:
+                raise self.fault(at, f"{excerpt(name)} is not a declared node", did_you_mean(name, self.states))
+
+    def reserve(self, cells: int, owner: str) -> None:
+        self._cells += cells
+        limits().check("cells", self._cells, f"with the table of {owner}, the network")
+
     def family(self, names: Sequence[str], at: int) -> Family:
         """A node and then its parents, checked, with room for their table set aside."""
         if not names:
             raise self.fault(at, "this table does not name its node")
-        for name in names:
-            if name not in self.states:
-                raise self.fault(at, f"{excerpt(name)} is not a declared node", did_you_mean(name, self.states))
+        self.require_declared(names, at)
         child, *parents = names
         if child in self._tables:
             raise self.fault(at, f"{child} has a second table")
-        if len(parents) > _MOST_PARENTS:
-            raise self.fault(at, f"{child} has {len(parents):,} parents, and a table can have {_MOST_PARENTS}")
-        self._require_distinct(child, "parent", parents, at)
+        if len(parents) > MOST_PARENTS:
+            raise self.fault(at, f"{child} has {len(parents):,} parents, and a table can have {MOST_PARENTS}")
+        self.require_distinct(child, "parent", parents, at)
         shape = tuple(len(self.states[name]) for name in (*parents, child))
-        self._cells += math.prod(shape)
-        limits().check("cells", self._cells, f"with the table of {child}, the network")
+        self.reserve(math.prod(shape), child)
         return Family(child, parents, shape, at)
 
     def numbers(self, words: Sequence[str], family: Family, at: int | None = None) -> Floats:
         try:
             return np.fromiter(map(float, words), np.float64, len(words))
         except ValueError:
-            word = next(word for word in words if not _is_number(word))
+            word = next(word for word in words if not is_number(word))
             message = f"the table of {family.child} holds {excerpt(word)}, which is not a number"
             raise self.fault(family.at if at is None else at, message) from None
 
@@ -163,7 +167,7 @@ def _as_printed(table: Floats, shape: tuple[int, ...]) -> Callable[[], Fractions
     return lambda: decimals(table).reshape(shape)
 
 
-def _is_number(word: str) -> bool:
+def is_number(word: str) -> bool:
     try:
         float(word)
     except ValueError:

@@ -1,12 +1,20 @@
-"""The formats of the UAI inference competitions: BAYES networks, and evidence. Nodes and states count from 0."""
+"""The formats of the UAI inference competitions: BAYES, MARKOV and evidence. Nodes and states count from 0."""
 
 import re
+from collections.abc import Iterator
 from itertools import islice
 
-from mcl.errors import counted
+import numpy as np
+
+from mcl.engines.networks.network import Network
+from mcl.errors import MclError, counted
 from mcl.formats.faults import Fault, excerpt
 from mcl.formats.networks.blueprint import Blueprint
+from mcl.formats.networks.factors import FactorBlueprint
+from mcl.formats.networks.row_text import row_texts
 from mcl.runtime.context import limits
+
+_MOST_UNWEIGHTED_STATES = 100_000  # of nodes that are in no factor, and so take no room in the file
 
 
 class _Words:
@@ -39,29 +47,51 @@ class _Words:
 
 def read(text: str) -> Blueprint:
     words = _Words(text)
-    blueprint = Blueprint(text, words.line_of)
-    (kind,) = words.take(1, "the word BAYES")
-    if kind.upper() == "MARKOV":
-        raise blueprint.fault(0, "this is a MARKOV network, which has no directions", "mcl reads BAYES networks")
-    if kind.upper() != "BAYES":
-        raise blueprint.fault(0, f"expected the word BAYES, but found {excerpt(kind)}")
-    cells = 0
+    (kind,) = words.take(1, "the word BAYES or MARKOV")
+    if kind.upper() not in ("BAYES", "MARKOV"):
+        raise Fault(f"expected the word BAYES or MARKOV, but found {excerpt(kind)}", line=words.line_of(0))
+    blueprint = _bayes(words, text) if kind.upper() == "BAYES" else _markov(words, text)
+    words.require_end("the last table")
+    return blueprint
+
+
+def _declare_nodes(words: _Words, blueprint: Blueprint, most_states: int) -> None:
+    states = 0
     for node in range(words.integer("the number of nodes")):
         size = words.integer(f"the number of states of node {node}")
         limits().check("states", size, f"node {node}")
-        if (cells := cells + size) > len(words.words):
+        if (states := states + size) > most_states:
             raise blueprint.fault(words.at - 1, f"the file is too short for node {node} to have {size:,} states")
         blueprint.declare(str(node), list(map(str, range(size))), words.at - 1)
-    scopes = []
-    for _ in range(words.integer("the number of tables")):
-        scope = [str(words.integer("a node's number")) for _ in range(words.integer("the size of a scope"))]
-        scopes.append(scope[-1:] + scope[:-1])
-    for scope in scopes:
-        family = blueprint.family(scope, words.at)
-        what = f"the table of node {family.child}"
-        values = words.take(words.integer(f"the size of {what}"), f"the end of {what}")
-        blueprint.define(family, blueprint.numbers(values, family))
-    words.require_end("the last table")
+
+
+def _scope(words: _Words) -> list[str]:
+    return [str(words.integer("a node's number")) for _ in range(words.integer("the size of a scope"))]
+
+
+def _table(words: _Words, what: str) -> list[str]:
+    return words.take(words.integer(f"the size of {what}"), f"the end of {what}")
+
+
+def _bayes(words: _Words, text: str) -> Blueprint:
+    blueprint = Blueprint(text, words.line_of)
+    _declare_nodes(words, blueprint, len(words.words))
+    for scope in [_scope(words) for _ in range(words.integer("the number of tables"))]:
+        family = blueprint.family(scope[-1:] + scope[:-1], words.at)
+        blueprint.define(family, blueprint.numbers(_table(words, f"the table of node {family.child}"), family))
+    return blueprint
+
+
+def _markov(words: _Words, text: str) -> Blueprint:
+    blueprint = FactorBlueprint(text, words.line_of)
+    _declare_nodes(words, blueprint, len(words.words) + _MOST_UNWEIGHTED_STATES)
+    factors = []
+    for number in range(words.integer("the number of factors")):
+        name, at, scope = f"factor {number}", words.at, _scope(words)
+        factors.append((name, scope, blueprint.shape(name, scope, at)))
+    for name, scope, shape in factors:
+        weights = _table(words, name)
+        blueprint.add(name, scope, shape, weights, words.at - len(weights))
     return blueprint
 
 
@@ -75,3 +105,19 @@ def read_evidence(text: str) -> list[tuple[str, str]]:
         message = f"the count of {counted(count, 'finding')} is followed by {counted(left, 'number')}, not {2 * count}"
         raise Fault(message, "a file holds one case: a count, then a node and a state for each finding", 1)
     return [(str(words.integer("a node's number")), str(words.integer("a state's number"))) for _ in range(count)]
+
+
+def write_network(network: Network, name: str) -> Iterator[str]:
+    for index, node in enumerate(network):
+        if node.name != str(index) or node.states != tuple(map(str, range(len(node.states)))):
+            message = f"a .uai file cannot hold the names of {excerpt(node.name)} and its states"
+            raise MclError(message, "it numbers nodes and states 0, 1, … in order; .mcl and .xmlbif hold names")
+    # In a product of factors, a constant table makes no difference.
+    tables = [(node, (*node.parents, node.name)) for node in network if not network.factors or np.ptp(node.table)]
+    tables += [(factor, factor.parents) for factor in network.factors]
+    yield f"{'MARKOV' if network.factors else 'BAYES'}\n{len(network)}\n"
+    yield f"{' '.join(map(str, network.sizes.tolist()))}\n{len(tables)}\n"
+    yield from (" ".join([str(len(scope)), *scope]) + "\n" for _, scope in tables)
+    for node, _ in tables:
+        yield f"\n{node.table.size}\n"
+        yield from (f"{numbers}\n" for numbers in row_texts(node, " "))

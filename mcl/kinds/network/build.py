@@ -236,7 +236,10 @@ def obtain_network(origin: tree.Origin, env: Env) -> Network:
     path, encoding = env.path(text_of(origin.arguments[-1], frame)), options.text("encoding=")
     if origin.verb == "load":
         return loading.load_network(path, encoding=encoding)
-    return loading.fit_network(_network(origin.arguments[0], frame), path, prior=options.prior(), encoding=encoding)
+    if (shape := _network(origin.arguments[0], frame)).factors:
+        message = "a Markov network cannot be fitted, since its weights are not shares of counts"
+        raise MclError(message, "fit a network of nodes and arcs", origin.arguments[0].span)
+    return loading.fit_network(shape, path, prior=options.prior(), encoding=encoding)
 
 
 def _network(name: tree.Expression, frame: Frame) -> Network:

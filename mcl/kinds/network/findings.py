@@ -60,6 +60,9 @@ def findings_of(claims: Sequence[Claim], network: Network, title: str, exact: bo
 
 
 def _findings(claim: Claim, network: Network, title: str, exact: bool) -> list[Finding]:
+    if claim.relation == "do" and network.factors:
+        message = f"{title} is a Markov network, which has no arcs for an intervention to cut"
+        raise MclError(message, 'to observe the state, leave out "do"', claim.span)
     findings = []
     for index in node_indices(claim.node, network, title):
         node = network.nodes[index]
