@@ -75,9 +75,13 @@ class States(Sequence[str]):
     def __init__(self, variables: Sequence[Variable], codes: Array | None = None) -> None:
         self.variables = tuple(variables)
         self.codes = codes
-        sizes = [len(variable) for variable in variables]
-        self.strides = [math.prod(sizes[axis + 1 :]) for axis in range(len(sizes))]
-        self.product = math.prod(sizes)
+        self.product = math.prod(map(len, variables))
+
+    @cached_property
+    def strides(self) -> list[int]:
+        """Made when they are read: those of a noisy node's thousands of parents would be slow, and never used."""
+        sizes = [len(variable) for variable in self.variables]
+        return [math.prod(sizes[axis + 1 :]) for axis in range(len(sizes))]
 
     @staticmethod
     def of(values: StateValues) -> "States":

@@ -34,11 +34,19 @@ def _chance(probability: float) -> str:
 
 
 def write_network(network: Network, name: str) -> Iterator[str]:
-    yield f"digraph {_quoted(name)} {{\n  node [shape=box, style=rounded];\n"
+    keyword, edge = ("graph", "--") if network.factors else ("digraph", "->")
+    yield f"{keyword} {_quoted(name)} {{\n  node [shape=box, style=rounded];\n"
     for index, node in enumerate(network):
         yield f"  {index} [label={_quoted(node.name)}];\n"
     for child, parents in enumerate(network.parents):
-        yield "".join(f"  {parent} -> {child};\n" for parent in parents)
+        yield "".join(f"  {parent} {edge} {child};\n" for parent in parents)
+    # A factor over two nodes is a line between them. One over more is a small square that is joined to each.
+    for number, scope in enumerate(dict.fromkeys(tuple(sorted(scope)) for scope in network.scopes), len(network)):
+        if len(scope) == 2:
+            yield f"  {scope[0]} -- {scope[1]};\n"
+        elif len(scope) > 2:
+            yield f'  {number} [label="", style=filled, fillcolor=black, width=0.1, height=0.1];\n'
+            yield "".join(f"  {number} -- {node};\n" for node in scope)
     yield "}\n"
 
 

@@ -1,5 +1,6 @@
 """Models to files. What is written reads back as the same model, or the write is refused."""
 
+import math
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from pathlib import Path
@@ -35,6 +36,7 @@ _NETWORK_WRITERS: dict[str, Callable[[Network, str], Iterator[str]]] = {
     ".gv": dot.write_network,
 }
 _DIAGRAMS = (".dot", ".gv")
+_MOST_EXPANDED = 10_000_000  # numbers in the table of one noisy node, which take some 200 MB as text
 
 
 def chain_writer(path: Path) -> Callable[[Chain, str], None]:
@@ -58,7 +60,15 @@ def _save_network(path: Path, network: Network, name: str) -> None:
     suffix = extension(path)
     if network.factors and suffix not in (".uai", *_DIAGRAMS):
         raise MclError(f"{name} is a Markov network, whose factors {path.name} cannot hold", "end the name in .uai")
+    expanded = [node for node in network if node.is_noisy and suffix not in (".mcl", *_DIAGRAMS)]
+    for node in expanded:
+        if math.prod(node.shape) > _MOST_EXPANDED:
+            message = f"{path.name} holds only tables, and that of the noisy node {node.name} is too large to write"
+            raise MclError(f"{message}: over {_MOST_EXPANDED:,} numbers", "end the name in .mcl, which keeps it noisy")
     write_whole(path, _NETWORK_WRITERS[suffix](network, name))
+    if expanded:
+        which = "is a whole table" if len(expanded) == 1 else "are whole tables"
+        note(f"in {path.name}, {listing(node.name for node in expanded)} {which}; only .mcl keeps a node noisy")
 
 
 def _save_chain(path: Path, model: Chain, name: str) -> None:

@@ -1,6 +1,6 @@
 """A model written as an mcl script, one rule for each row."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from itertools import product
@@ -12,16 +12,19 @@ from mcl.core.labels import label_of
 from mcl.core.states import States
 from mcl.engines.chains.chain import Chain
 from mcl.engines.networks.network import Network, Node
+from mcl.engines.networks.noisy import Cause, NoisyNode
 from mcl.errors import MclError
 from mcl.formats.chains.transitions import full_rows
 from mcl.formats.faults import excerpt
 from mcl.formats.networks.row_text import row_texts
 from mcl.formats.tables.cells import as_state
-from mcl.numerics.arrays import Ints
-from mcl.numerics.wide import Numbers, Wide, is_exact
+from mcl.numerics.arrays import Fractions, Ints
+from mcl.numerics.wide import Numbers, Wide, decimals, is_exact
 from mcl.runtime import thresholds
 from mcl.runtime.context import progress
 from mcl.syntax.names import quoted
+
+_MOST_RULES = 64  # for one cause. Each is matched against all of its situations, so more go in one rule's maps.
 
 
 def _name(name: str) -> str:
@@ -133,7 +136,7 @@ def write_chain(chain: Chain, name: str) -> Iterator[str]:
 
 
 def write_network(network: Network, name: str) -> Iterator[str]:
-    is_small = sum(node.table.size for node in network) <= thresholds.MOST_EXACT_NUMBERS
+    is_small = sum(node.table.size for node in network if not node.is_noisy) <= thresholds.MOST_EXACT_NUMBERS
     states = {node.name: list(map(_value, node.states)) for node in network}
     yield f"network {_name(name)} {{\n"
     for node in network:
@@ -141,12 +144,19 @@ def write_network(network: Network, name: str) -> Iterator[str]:
             node.parents, (state for member in (*node.parents, node.name) for state in network[member].states)
         )
         given = f" | {', '.join(map(_name, node.parents))}" if node.parents else ""
-        yield f"  node {_name(node.name)}{given} {{\n    states {', '.join(states[node.name])}\n"
-        situations = product(*(states[parent] for parent in node.parents))
-        for situation, row in zip(situations, _rows(node, is_small), strict=True):
-            yield f"    {_tuple(situation)} -> [{row}]\n" if situation else f"    [{row}]\n"
+        word = "noisy node" if node.is_noisy else "node"
+        yield f"  {word} {_name(node.name)}{given} {{\n    states {', '.join(states[node.name])}\n"
+        rules = _noisy_rules(node, states) if isinstance(node, NoisyNode) else _table_rules(node, states, is_small)
+        for situation, branches in rules:
+            yield f"    {situation} -> {branches}\n" if node.parents else f"    {branches}\n"
         yield "  }\n"
     yield "}\n"
+
+
+def _table_rules(node: Node, states: Mapping[str, Sequence[str]], exactly: bool) -> Iterator[tuple[str, str]]:
+    situations = product(*(states[parent] for parent in node.parents))
+    for situation, row in zip(situations, _rows(node, exactly), strict=True):
+        yield _tuple(situation), f"[{row}]"
 
 
 def _rows(node: Node, exactly: bool) -> Iterable[str]:
@@ -154,3 +164,41 @@ def _rows(node: Node, exactly: bool) -> Iterable[str]:
         with suppress(MclError):
             return [", ".join(_numbers(row)) for row in node.exact_table().reshape(-1, len(node.states))]
     return row_texts(node, ", ")
+
+
+def _noisy_rules(node: NoisyNode, states: Mapping[str, Sequence[str]]) -> Iterator[tuple[str, str]]:
+    """The situations of a cause exclude each other, so a rule for each of them is the same as one for all."""
+    own = states[node.name]
+    unnamed = dict.fromkeys(state for state in range(len(own)) if state != node.baseline)
+    for cause in node.causes:
+        progress("writing")
+        parents = list(map(_name, cause.parents))
+        situations = product(*(states[parent] for parent in cause.parents))
+        rows = [
+            (situation, proposed)
+            for situation, row in zip(situations, _exact_rows(cause), strict=True)
+            if (proposed := {state: label_of(p) for state, p in enumerate(row) if p and state != node.baseline})
+        ]
+        named = sorted({state for _, proposed in rows for state in proposed})
+        for state in named:
+            unnamed.pop(state, None)
+        if len(rows) > _MOST_RULES and len(parents) > 1:
+            maps = ([f"{_tuple(key)}: {row[state]}" for key, row in rows if state in row] for state in named)
+            lookups = (f"get({{{_wrapped(pairs)}}}, {_tuple(parents)}, 0)" for pairs in maps)
+            yield "_", ", ".join(f"{own[state]}: {lookup}" for state, lookup in zip(named, lookups, strict=True))
+            continue
+        for situation, proposed in rows:
+            tests = ", ".join(f"{parent} = {state}" for parent, state in zip(parents, situation, strict=True))
+            yield f"({tests})" if tests else "_", ", ".join(f"{own[state]}: {p}" for state, p in proposed.items())
+    if unnamed:  # They would be taken for the baseline.
+        yield "_", ", ".join(f"{own[state]}: 0" for state in unnamed)
+
+
+def _exact_rows(cause: Cause) -> Fractions:
+    """Rows that total exactly 1, because the baseline's probability is read back as what the others leave."""
+    width = cause.table.shape[-1]
+    with suppress(MclError):  # an irrational probability has no exact form
+        return cause.rationals().reshape(-1, width)
+    rows = decimals(cause.table.reshape(-1, width))
+    rows[np.arange(len(rows)), rows.argmax(axis=1)] += 1 - rows.sum(axis=1)
+    return rows

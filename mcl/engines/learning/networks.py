@@ -1,5 +1,6 @@
 """A network's tables estimated from cases, by counting."""
 
+import math
 from collections.abc import Sequence
 from fractions import Fraction
 
@@ -7,9 +8,11 @@ import numpy as np
 
 from mcl.engines.learning.priors import smoothed
 from mcl.engines.networks.network import Network, Node
-from mcl.errors import MclError
+from mcl.engines.networks.noisy import NoisyNode
+from mcl.errors import MclError, listing
 from mcl.numerics.arrays import Floats, Ints
 from mcl.numerics.wide import decimals
+from mcl.runtime.context import note
 
 
 def fit_tables(shape: Network, cases: Sequence[Ints], prior: Fraction) -> Network:
@@ -17,6 +20,9 @@ def fit_tables(shape: Network, cases: Sequence[Ints], prior: Fraction) -> Networ
 
     A case counts for each family that it covers, and `prior` is added to every count.
     """
+    noisy = [node for node in shape if isinstance(node, NoisyNode)]
+    for each in noisy:
+        each.require_table("fit estimates whole tables, so give it fewer parents")
     nodes = []
     for index, node in enumerate(shape):
         cells, covered = np.zeros(len(cases[index]), dtype=np.int64), np.ones(len(cases[index]), dtype=bool)
@@ -24,8 +30,11 @@ def fit_tables(shape: Network, cases: Sequence[Ints], prior: Fraction) -> Networ
             cells *= shape.sizes[member]
             cells += cases[member]
             covered &= cases[member] >= 0
-        counts = np.bincount(cells[covered], minlength=node.table.size).reshape(node.table.shape)
+        counts = np.bincount(cells[covered], minlength=math.prod(node.shape)).reshape(node.shape)
         nodes.append(_estimated(shape, node, smoothed(counts.astype(np.float64), prior)))
+    if noisy:
+        which = "is no longer a noisy node" if len(noisy) == 1 else "are no longer noisy nodes"
+        note(f"fit estimates whole tables, so {listing(node.name for node in noisy)} {which}")
     return Network(nodes)
 
 

@@ -1,7 +1,8 @@
-"""d-separation: whether the arcs alone make two sets of nodes independent given a third."""
+"""Whether the graph alone makes two sets of nodes independent given a third: d-separation, or plain separation."""
 
 from collections import deque
 from collections.abc import Sequence
+from itertools import pairwise
 
 from mcl.engines.networks.network import Network
 
@@ -11,11 +12,13 @@ def open_path(network: Network, first: Sequence[int], second: Sequence[int], giv
 
     A node that is given is independent of everything. Any other depends on itself, by a path of one node.
     """
-    known, goals = set(given), set(second)
-    children: list[list[int]] = [[] for _ in network.nodes]
+    # A factor joins its nodes as an observed child of them all would.
+    parents, factors = network.parents + network.scopes, range(len(network), len(network) + len(network.factors))
+    known, goals = {*given, *factors}, set(second)
+    children: list[list[int]] = [[] for _ in parents]
     revealing = set(known)  # a collider is open if it is given, or has a descendant that is
-    for node in reversed(network.parents_first):
-        for parent in network.parents[node]:
+    for node in reversed((*network.parents_first, *factors)):
+        for parent in parents[node]:
             children[parent].append(node)
             if node in revealing:
                 revealing.add(parent)
@@ -29,12 +32,21 @@ def open_path(network: Network, first: Sequence[int], second: Sequence[int], giv
             path = [visit]
             while (before := came_from[path[-1]]) is not None:
                 path.append(before)
-            return [node for node, _ in reversed(path)]
+            return [node for node, _ in reversed(path) if node not in factors]
         onward = [] if node in known else [(child, True) for child in children[node]]
         if node in revealing if from_parent else node not in known:
-            onward += [(parent, False) for parent in network.parents[node]]
+            onward += [(parent, False) for parent in parents[node]]
         for following in onward:
             if following not in came_from:
                 came_from[following] = visit
                 queue.append(following)
     return None
+
+
+def path_text(network: Network, path: Sequence[int]) -> str:
+    """`A -> B <- C`, with `--` between nodes that share a factor."""
+    words = [network.nodes[path[0]].name]
+    for before, after in pairwise(path):
+        sign = "->" if before in network.parents[after] else "<-" if after in network.parents[before] else "--"
+        words += [sign, network.nodes[after].name]
+    return " ".join(words)

@@ -1,8 +1,8 @@
 """A discrete Bayesian network, and findings about it."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,6 +37,8 @@ class Node:
     `rationals` gives the same table in Fractions. Without it, the doubles are read as the decimals that they print as.
     """
 
+    is_noisy = False
+
     def __init__(
         self,
         name: str,
@@ -45,14 +47,26 @@ class Node:
         parents: Sequence[str] = (),
         rationals: Callable[[], Fractions] | None = None,
     ) -> None:
-        self.name = name
-        self.states = tuple(map(label_of, states))
-        self.parents = tuple(parents)
+        self._declare(name, states, parents)
         try:
             self.table = _frozen(table)
         except (TypeError, ValueError):
             raise MclError(f"the table of {name} needs rows of equal length that hold only numbers") from None
         self._rationals = rationals
+
+    def _declare(self, name: str, states: Sequence[Any], parents: Sequence[str]) -> None:
+        self.name = name
+        self.states = tuple(map(label_of, states))
+        self.parents = tuple(parents)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """That of its table, which a noisy node can tell without working it out."""
+        return tuple(self.table.shape)
+
+    def decompose(self, index: Mapping[str, int], spare_names: Iterator[str]) -> "list[Node]":
+        """Nodes with plain tables, of which the last stands for this one. `index` places the nodes of its network."""
+        return [self]
 
     def exact_table(self) -> Fractions:
         table = self._rationals() if self._rationals else decimals(self.table)
@@ -134,8 +148,10 @@ class Network(Model):
             if parent not in self.index:
                 raise MclError(f"{parent}, a parent of {node.name}, is not a node", did_you_mean(parent, self.index))
         shape = (*(len(self[parent].states) for parent in node.parents), len(node.states))
-        if node.table.shape != shape or not node.states:
-            raise MclError(f"the table of {node.name} has shape {node.table.shape}, but its family needs {shape}")
+        if node.shape != shape or not node.states:
+            raise MclError(f"the table of {node.name} has shape {node.shape}, but its family needs {shape}")
+        if node.is_noisy:  # Its causes were checked where they were read.
+            return
         totals = node.table.sum(axis=-1)
         miss = np.abs(totals - 1).max()
         if not (miss <= ROW_TOLERANCE and node.table.min() >= 0):
@@ -147,13 +163,23 @@ class Network(Model):
         if miss > 1e-14:
             node.table = _frozen(node.table / totals[..., None])
 
-    @cached_property
+    @property
     def decomposed(self) -> "Network":
         """The same distribution in tables alone, for the engines. It has these nodes first, then auxiliary ones."""
-        return Decomposition([*self.nodes, *self.factors], self.stated) if self.factors else self
+        return self.remember("decomposed", self._decomposition) or self
+
+    def _decomposition(self) -> "Network | None":
+        """None for a network that is its own, since a reference to itself would delay freeing it."""
+        if not self.factors and not any(node.is_noisy for node in self.nodes):
+            return None
+        spare_names = (name for number in count() if (name := f"auxiliary {number}") not in self.index)
+        chains = [node.decompose(self.index, spare_names) for node in self.nodes]
+        links = [link for chain in chains for link in chain[:-1]]
+        factors = [Factor(next(spare_names), factor.parents, factor.weights) for factor in self.factors]
+        return Decomposition([*(chain[-1] for chain in chains), *links, *factors], self.stated)
 
     def require_rational(self) -> None:
-        for node in self.nodes:
+        for node in self.decomposed.nodes:
             node.exact_table()
 
     def __getitem__(self, name: str) -> Node:

@@ -33,6 +33,7 @@ class Blueprint:
         self.states: dict[str, tuple[str, ...]] = {}
         self._declared_at: dict[str, int] = {}
         self._tables: dict[str, tuple[Family, Floats]] = {}
+        self._noisy: dict[str, tuple[Family, Node]] = {}
         self._cells = 0
 
     def fault(self, at: int, message: str, help: str | None = None) -> Fault:
@@ -68,19 +69,19 @@ class Blueprint:
         self._cells += cells
         limits().check("cells", self._cells, f"with the table of {owner}, the network")
 
-    def family(self, names: Sequence[str], at: int) -> Family:
-        """A node and then its parents, checked, with room for their table set aside."""
+    def family(self, names: Sequence[str], at: int, is_noisy: bool = False) -> Family:
+        """A node and then its parents, checked, with room for their table or their causes set aside."""
         if not names:
             raise self.fault(at, "this table does not name its node")
         self.require_declared(names, at)
         child, *parents = names
         if child in self._tables:
             raise self.fault(at, f"{child} has a second table")
-        if len(parents) > MOST_PARENTS:
+        if len(parents) > MOST_PARENTS and not is_noisy:
             raise self.fault(at, f"{child} has {len(parents):,} parents, and a table can have {MOST_PARENTS}")
         self.require_distinct(child, "parent", parents, at)
         shape = tuple(len(self.states[name]) for name in (*parents, child))
-        self.reserve(math.prod(shape), child)
+        self.reserve(sum(shape[:-1], 1) * shape[-1] ** 2 if is_noisy else math.prod(shape), child)
         return Family(child, parents, shape, at)
 
     def numbers(self, words: Sequence[str], family: Family, at: int | None = None) -> Floats:
@@ -101,8 +102,11 @@ class Blueprint:
     def define(self, family: Family, values: Floats, child_slowest: bool = False) -> None:
         self._tables[family.child] = family, self.arranged(family, values, child_slowest)
 
+    def define_noisy(self, family: Family, node: Node) -> None:
+        self._noisy[family.child] = family, node
+
     def distributions(self, rows: Floats, family: Family) -> Floats:
-        """Rows from which a table is worked out, checked and scaled as a table's own would be."""
+        """The rows of a noisy node's causes, checked and scaled as a table's own would be."""
         if ((rows >= 0) & (rows <= 2)).all():
             totals = rows.sum(axis=1)
             if not len(unexplained(rows.ravel(), np.arange(len(rows) + 1) * rows.shape[1], totals, lambda: self._text)):
@@ -121,26 +125,30 @@ class Blueprint:
         if not self.states:
             raise Fault("the file declares no nodes")
         for name, at in self._declared_at.items():
-            if name not in self._tables:
+            if name not in self._tables and name not in self._noisy:
                 raise self.fault(at, f"{name} has no table", "is the file cut short?")
-        families, tables = zip(*(self._tables[name] for name in self.states), strict=True)
+        nodes = (self._table_nodes(file) if self._tables else {}) | self._noisy
+        try:
+            return Network(nodes[name][1] for name in self.states)
+        except CycleOfNodesError as fault:
+            last = max(nodes[name][0].at for name in fault.names)
+            raise self.fault(last, fault.message, fault.help) from None
+
+    def _table_nodes(self, file: str) -> dict[str, tuple[Family, Node]]:
+        families, tables = zip(*(self._tables[name] for name in self.states if name in self._tables), strict=True)
         # All tables are checked as one array: in a large network of small tables, numpy's cost per call dominates.
         values = np.concatenate(tables, axis=None)
         heights = [len(table) for table in tables]
         widths = np.repeat([table.shape[1] for table in tables], heights)
         totals = self._checked_totals(families, heights, values, np.append(0, np.cumsum(widths)), file)
         scaled = values / np.repeat(np.where(np.abs(totals - 1) > 1e-14, totals, 1), widths)
-        nodes, end = [], 0
+        nodes, end = {}, 0
         for family, table in zip(families, tables, strict=True):
             start, end = end, end + table.size
             exactly = _as_printed(table, family.shape)
             cells = scaled[start:end].reshape(family.shape)
-            nodes.append(Node(family.child, self.states[family.child], cells, family.parents, exactly))
-        try:
-            return Network(nodes)
-        except CycleOfNodesError as fault:
-            last = max(self._tables[name][0].at for name in fault.names)
-            raise self.fault(last, fault.message, fault.help) from None
+            nodes[family.child] = family, Node(family.child, self.states[family.child], cells, family.parents, exactly)
+        return nodes
 
     def _checked_totals(
         self, families: Sequence[Family], heights: Sequence[int], values: Floats, indptr: Ints, file: str

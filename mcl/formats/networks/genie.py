@@ -1,12 +1,16 @@
 """The .xdsl format of GeNIe and SMILE: tables, deterministic nodes and noisy-MAX nodes."""
 
+from functools import partial
+
 import numpy as np
 
+from mcl.engines.networks.noisy import Cause, NoisyNode
 from mcl.errors import counted
 from mcl.formats.faults import excerpt
 from mcl.formats.networks.blueprint import Blueprint, Family
 from mcl.formats.networks.xml_tree import Element, parse, printed
-from mcl.numerics.arrays import Floats
+from mcl.numerics.arrays import Floats, Fractions
+from mcl.numerics.wide import decimals
 
 _OTHER_KINDS = {"mau": "utility", "noisyadder": "noisy-adder"}
 
@@ -23,12 +27,13 @@ def read(content: str | bytes) -> Blueprint:
         blueprint.declare(name, [state.attributes.get("id", "") for state in node.all("state")], node.line)
     for node, name in nodes:
         parents = node.one("parents").text.split() if node.all("parents") else []
-        family = blueprint.family([name, *parents], node.line)
+        family = blueprint.family([name, *parents], node.line, is_noisy=node.tag == "noisymax")
         if node.tag == "cpt":
-            table = blueprint.numbers(node.one("probabilities").text.split(), family)
+            blueprint.define(family, blueprint.numbers(node.one("probabilities").text.split(), family))
+        elif node.tag == "deterministic":
+            blueprint.define(family, _deterministic(blueprint, node, family))
         else:
-            table = (_deterministic if node.tag == "deterministic" else _noisy_max)(blueprint, node, family)
-        blueprint.define(family, table)
+            blueprint.define_noisy(family, _noisy_max(blueprint, node, family))
     return blueprint
 
 
@@ -46,7 +51,7 @@ def _deterministic(blueprint: Blueprint, node: Element, family: Family) -> Float
     return table
 
 
-def _noisy_max(blueprint: Blueprint, node: Element, family: Family) -> Floats:
+def _noisy_max(blueprint: Blueprint, node: Element, family: Family) -> NoisyNode:
     """Each parent, and the leak, draws a state of the child, and the earliest state drawn wins."""
     *sizes, width = family.shape
     numbers = blueprint.numbers(node.one("parameters").text.split(), family)
@@ -54,28 +59,26 @@ def _noisy_max(blueprint: Blueprint, node: Element, family: Family) -> Floats:
         raise blueprint.fault(
             node.line, f"{family.child} has {counted(len(numbers), 'parameter')}, but needs {needed:,}"
         )
-    rows = blueprint.distributions(numbers.reshape(-1, width), family)
+    rows = blueprint.distributions(printed_rows := numbers.reshape(-1, width), family)
     strengths = [word for element in node.all("strengths") for word in element.text.split()]
     if len(strengths) != sum(sizes):
         raise blueprint.fault(node.line, f"the strengths of {family.child} do not list each state of each parent")
-    table: Floats = rows[-1]
-    first = 0
+
+    def cause(parents: tuple[str, ...], chosen: int | list[int]) -> Cause:
+        return Cause(parents, rows[chosen], partial(_as_printed, printed_rows[chosen]))
+
+    causes, first = [], 0
     for parent, size in zip(family.parents, sizes, strict=True):
         row_of = {word: first + place for place, word in enumerate(strengths[first : first + size])}
         if set(row_of) != set(map(str, range(size))):
             raise blueprint.fault(node.line, f"the strengths of {family.child} do not list each state of {parent}")
-        table = _earlier(table[..., None, :], rows[[row_of[str(state)] for state in range(size)]])
+        causes.append(cause((parent,), [row_of[str(state)] for state in range(size)]))
         first += size
-    return table
+    states = blueprint.states[family.child]
+    return NoisyNode(family.child, states, family.parents, sizes, width - 1, [*causes, cause((), -1)])
 
 
-def _earlier(first: Floats, second: Floats) -> Floats:
-    """The distribution of the earlier of two independent states. No subtraction, so small entries keep their digits."""
-    return first * second + first * _later(second) + _later(first) * second
-
-
-def _later(rows: Floats) -> Floats:
-    """For each state, the probability of those after it."""
-    later = np.zeros_like(rows)
-    later[..., :-1] = np.cumsum(rows[..., :0:-1], axis=-1)[..., ::-1]
-    return later
+def _as_printed(rows: Floats) -> Fractions:
+    fractions = decimals(rows)
+    scaled: Fractions = fractions / fractions.sum(axis=-1, keepdims=True)
+    return scaled

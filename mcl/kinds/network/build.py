@@ -114,8 +114,6 @@ def with_loose_node(syntax: tree.Node, env: Env, scope: Scope) -> Nodes:
 
 def declare_node(syntax: tree.Node, env: Env) -> DeclaredNode:
     block = syntax.block
-    if syntax.is_noisy:
-        raise MclError("noisy nodes are not supported", span=syntax.span)
     for extra in (block.start, *block.labels, *block.rewards, *block.absorbing):
         if extra:
             raise MclError(
@@ -124,6 +122,9 @@ def declare_node(syntax: tree.Node, env: Env) -> DeclaredNode:
     if block.states and (block.states.where or block.states.reachable):
         raise MclError('"where" and "reachable" belong to chains', span=block.states.span)
     name = syntax.name.text
+    if syntax.is_noisy and not block.states:
+        way_out = 'add a line such as "states off, on", with the baseline first or last'
+        raise MclError(f"{name} does not say what its baseline is, since no rule names that", way_out, syntax.name.span)
     return DeclaredNode(
         syntax, Binding(name, "node", partial(_states, syntax), env), Binding(name, "node", partial(_node, syntax), env)
     )
@@ -158,17 +159,24 @@ def _states(syntax: tree.Node, env: Env) -> StateValues:
     return states.variables[0].values
 
 
-def node_names(syntax: tree.Node, own: StateValues, parents: Sequence[StateValues]) -> NodeNames:
+def node_names(syntax: tree.Node, own: StateValues, parents: Sequence[StateValues]) -> ModelNames:
     situations = States([Variable(parent.text, values) for parent, values in zip(syntax.parents, parents, strict=True)])
+    if syntax.is_noisy:
+        from mcl.language.rules.causes import CauseNames
+
+        return CauseNames(syntax.name.text, situations, Variable(None, own))
     return NodeNames(syntax.name.text, situations, Variable(None, own))
 
 
 def _node(syntax: tree.Node, env: Env, own: StateValues, *parents: StateValues) -> Node:
     names = node_names(syntax, own, parents)
+    if syntax.is_noisy:
+        from mcl.kinds.network.noisy import noisy_node
+
+        return noisy_node(syntax, names, env)
     name, situations, outcomes = names.title, names.states, States([Variable(None, own)])
-    limits().check(
-        "cells", situations.product * len(own), f"the table of {name}", "group its parents through other nodes"
-    )
+    instead = 'write "noisy node" if its parents are independent causes, or group them through other nodes'
+    limits().check("cells", situations.product * len(own), f"the table of {name}", instead)
 
     def table(exact: bool) -> Array:
         frame = Frame(env).over(names, 0 if situations.product == 1 else None)

@@ -72,9 +72,9 @@ class NetworkKind(ModelKind[Network]):
         return Symbols(binding.name, nodes=network.remember("states", lambda: {n.name: n.states for n in network}))
 
     def view(self, model: Network) -> "ModelView":
-        from mcl.kinds.network.views import NetworkView
+        from mcl.kinds.network.views import MarkovView, NetworkView
 
-        return NetworkView(model)
+        return MarkovView(model) if model.factors else NetworkView(model)
 
     def writer(self, path: Path) -> Callable[[Network, str], None]:
         from mcl.formats.saving import network_writer

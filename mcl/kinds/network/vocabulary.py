@@ -6,6 +6,13 @@ _SAMPLED = TEST + "posterior Ill | Test=positive antithetic "
 
 NETWORK_STATEMENTS = {
     "node": Entry("node NAME | PARENTS { … }", "Declare a node of a Bayesian network.", TEST + "posterior Test"),
+    "noisy": Entry(
+        "noisy node NAME | PARENTS { … }",
+        "Declare a node whose rules are independent causes: noisy-OR and noisy-MAX.",
+        "node Flu { yes: 0.1, no: rest }\n"
+        "noisy node Fever | Flu { states no, yes; (Flu = yes) -> yes: 0.8; _ -> yes: 0.01 }\n"
+        "posterior Flu | Fever=yes",
+    ),
     "network": Entry(
         "network NAME { NODES }",
         "Group nodes under a name.",

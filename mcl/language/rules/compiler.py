@@ -98,7 +98,7 @@ class RuleCompiler:
 
         each_checked(apply_rule, [*ordinary, *filter(_is_else, self.rules)], self.frame.env.answerer.is_checking)
         if remainders:
-            left = arithmetic("-", 1, _totals([(flow.rows, flow.probability) for flow in self.flows], self.frame.size))
+            left = self._left()
             for rule, frame, rows in remainders:
                 self._apply_rest(rule, frame, rows, item(left, rows[0]) if frame.size == 1 else gather(left, rows))
         return self.flows
@@ -184,13 +184,22 @@ class RuleCompiler:
         if any(branch.takes_rest for branch in rule.branches):
             self._apply_rest(rule, frame, rows, arithmetic("-", 1, _totals(sent, frame.size)))
 
+    def _left(self) -> Value:
+        """What the flows so far leave of 1, in each situation."""
+        return arithmetic("-", 1, _totals([(flow.rows, flow.probability) for flow in self.flows], self.frame.size))
+
+    def _settled_rest(self, rule: tree.Rule, left: Value) -> Value:
+        """A remainder of inexact numbers must have kept its digits, and may have overshot by rounding."""
+        if as_rationals(left) is not None:
+            return left
+        try:
+            require_digits(left)
+        except MclError as fault:
+            raise fault.at(rule.span) from None
+        return lift(partial(_remainder, rule), left)
+
     def _apply_rest(self, rule: tree.Rule, frame: Frame, rows: Ints, left: Value) -> None:
-        if as_rationals(left) is None:
-            try:
-                require_digits(left)
-            except MclError as fault:
-                raise fault.at(rule.span) from None
-            left = lift(partial(_remainder, rule), left)
+        left = self._settled_rest(rule, left)
         for branch in rule.branches:
             if branch.takes_rest:
                 self._send(rule, branch, frame.subset(None, {REST: left}), rows)
