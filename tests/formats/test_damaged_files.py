@@ -34,6 +34,7 @@ def _with_transitions(path):
 READERS = [
     *((name, content, loading.load_network) for name, content in {**NETWORKS, "gates.xdsl": GATES}.items()),
     *((name, content, loading.load_chain) for name, content in CHAINS.items()),
+    ("markov.uai", "MARKOV\n3\n2 1 3\n3\n2 0 2\n1 1\n0\n6\n1 0 2.5 1e9 1 1\n1 3\n1 2\n", loading.load_network),
     ("zipped.bif.gz", gzip.compress(NETWORKS["rows.bif"].encode(), mtime=0), loading.load_network),
     ("sparse.npz", saved(sparse.save_npz, sparse.csr_array(WEATHER), compressed=False), loading.load_chain),
     ("counts.csv", ",1,2,Total\n1,5,3,8\n2,1,9,10\n", lambda path: loading.load_chain(path, normalize=True)),

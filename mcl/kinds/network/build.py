@@ -101,15 +101,22 @@ class NodesBinding(ModelBinding[Network]):
             compile_node(self.nodes[self.syntax.name.text], {}, env)
 
 
-def with_loose_node(syntax: tree.Node, env: Env, scope: Scope) -> Nodes:
-    """The loose nodes so far, and one more."""
+def loose_nodes(syntax: tree.Node, scope: Scope) -> Nodes:
+    """Those before this one."""
     before = scope.names.get(syntax.binds)
     if before is None or isinstance(before, NodesBinding):
-        return (before.nodes if before else Nodes()).adding(declare_node(syntax, env))
+        return before.nodes if before else Nodes()
     if before.is_pending:
         raise UnansweredError
     message = f"loose nodes form the network {syntax.binds}, but that name is taken"
     raise MclError(message, "put them in a network block", syntax.name.span)
+
+
+def loose_family(syntax: tree.Node, env: Env) -> dict[str, DeclaredNode]:
+    """A loose node and its parents so far. To add it to the others here would make its declaration copy them all."""
+    before = loose_nodes(syntax, env.scope)
+    parents = {parent.text: before[parent.text] for parent in syntax.parents if parent.text in before}
+    return parents | {syntax.name.text: declare_node(syntax, env)}
 
 
 def declare_node(syntax: tree.Node, env: Env) -> DeclaredNode:
@@ -123,8 +130,8 @@ def declare_node(syntax: tree.Node, env: Env) -> DeclaredNode:
         raise MclError('"where" and "reachable" belong to chains', span=block.states.span)
     name = syntax.name.text
     if syntax.is_noisy and not block.states:
-        way_out = 'add a line such as "states off, on", with the baseline first or last'
-        raise MclError(f"{name} does not say what its baseline is, since no rule names that", way_out, syntax.name.span)
+        way_out = 'add one such as "states off, on", with the baseline first or last'
+        raise MclError(f"{name} needs a states line, because no rule names its baseline", way_out, syntax.name.span)
     return DeclaredNode(
         syntax, Binding(name, "node", partial(_states, syntax), env), Binding(name, "node", partial(_node, syntax), env)
     )

@@ -14,10 +14,12 @@ from mcl.kinds.network.build import (
     DeclaredNode,
     Nodes,
     NodesBinding,
+    declare_node,
     declare_nodes,
+    loose_family,
+    loose_nodes,
     node_names,
     obtain_network,
-    with_loose_node,
 )
 from mcl.kinds.network.queries import NETWORK_QUERIES
 from mcl.kinds.network.vocabulary import NETWORK_ORIGINS, NETWORK_STATEMENTS
@@ -41,7 +43,7 @@ class NetworkKind(ModelKind[Network]):
 
     def declare(self, syntax: tree.ModelDeclaration, env: Env, outer: Env) -> ModelBinding[Network]:
         if isinstance(syntax, tree.Node):
-            return NodesBinding(syntax, with_loose_node(syntax, env, outer.scope), env)
+            return NodesBinding(syntax, loose_nodes(syntax, outer.scope).adding(declare_node(syntax, env)), env)
         assert isinstance(syntax, tree.Network)
         if syntax.origin:
             return ModelBinding(syntax.binds, self.name, partial(obtain_network, syntax.origin), env, syntax)
@@ -55,9 +57,7 @@ class NetworkKind(ModelKind[Network]):
         assert isinstance(syntax, tree.Network | tree.Node)
         nodes: Mapping[str, DeclaredNode] = {}
         with suppress(MclError, UnansweredError):
-            nodes = (
-                with_loose_node(syntax, env, env.scope) if isinstance(syntax, tree.Node) else declare_nodes(syntax, env)
-            )
+            nodes = loose_family(syntax, env) if isinstance(syntax, tree.Node) else declare_nodes(syntax, env)
         for node in [syntax] if isinstance(syntax, tree.Node) else syntax.nodes:
             symbols = _rule_symbols(node, nodes, env)
             yield from (Part(parent, Operand.NODES) for parent in node.parents)

@@ -17,7 +17,6 @@ from mcl.language.rules.causes import CauseNames, Proposals, proposals_of
 from mcl.numerics.arrays import Array, Fractions
 from mcl.runtime.context import progress
 from mcl.syntax import tree
-from mcl.syntax.names import quoted
 
 
 def noisy_node(syntax: tree.Node, names: ModelNames, env: Env) -> NoisyNode:
@@ -65,7 +64,7 @@ def _baseline(syntax: tree.Node, states: Sequence[str], written: Sequence[Propos
     if len(unnamed) > 1:
         either = listing((states[place] for place in unnamed), last="or")
         example = states[next((place for place in unnamed if 0 < place < len(states) - 1), unnamed[-1])]
-        rule = f"{'_ -> ' * bool(syntax.parents)}{example if example.isdecimal() else quoted(example)}: 0"
+        rule = f"{'_ -> ' * bool(syntax.parents)}{example}: 0"
         way_out = f'name all but the baseline, if need be in a rule such as "{rule}"'
         raise MclError(f"no rule names {either}, so the baseline of {name} is not clear", way_out, span)
     if 0 < (baseline := unnamed[0]) < len(states) - 1:

@@ -15,7 +15,7 @@ from mcl.errors import MclError, counted
 from mcl.language.environment.frames import Frame, ModelNames
 from mcl.language.environment.scope import Env
 from mcl.language.expressions.loops import unrolled
-from mcl.language.rules.branches import RowEntry, row_in, target_codes, target_indices
+from mcl.language.rules.branches import RowEntry, row_in, target_codes
 from mcl.language.rules.compiler import RuleCompiler
 from mcl.language.values import scalars
 from mcl.language.values.operators import holds
@@ -188,16 +188,13 @@ class _CauseCompiler(RuleCompiler):
 
     def _named_by(self, branch: tree.Branch, fitting: Frame) -> list[int]:
         """A state stays named when `with` makes its probability 0, or else the baseline would move."""
-        words = _names_in(branch.target)
-        if not any(word in self.model.axes for word in words) and words.isdisjoint(
-            loop.name.text for loop in branch.loops
-        ):
-            return [int(np.max(target_indices(branch.target, self.frame, self.outcomes)))]
-        with suppress(MclError):  # Where its probability is 0, a target need not make sense.
-            if fitting.size and (turns := unrolled(branch.loops, branch.condition, fitting)[0]).size:
-                return [
-                    code for code in np.unique(target_codes(branch.target, turns, self.outcomes)).tolist() if code >= 0
-                ]
+        loop_names = {loop.name.text for loop in branch.loops}
+        varies = any(word in self.model.axes or word in loop_names for word in _names_in(branch.target))
+        with suppress(MclError):  # Where a branch sends nothing, its target need not make sense.
+            frame = unrolled(branch.loops, branch.condition, fitting)[0] if varies and fitting.size else fitting
+            if frame.size or not varies:
+                codes = target_codes(branch.target, frame if varies else self.frame, self.outcomes)
+                return [code for code in np.unique(codes).tolist() if code >= 0]
         return []
 
     def _row_named(self, situation: tree.Expression, frame: Frame) -> int:
