@@ -101,21 +101,26 @@ class NodesBinding(ModelBinding[Network]):
             compile_node(self.nodes[self.syntax.name.text], {}, env)
 
 
-def with_loose_node(syntax: tree.Node, env: Env, scope: Scope) -> Nodes:
-    """The loose nodes so far, and one more."""
+def loose_nodes(syntax: tree.Node, scope: Scope) -> Nodes:
+    """Those before this one."""
     before = scope.names.get(syntax.binds)
     if before is None or isinstance(before, NodesBinding):
-        return (before.nodes if before else Nodes()).adding(declare_node(syntax, env))
+        return before.nodes if before else Nodes()
     if before.is_pending:
         raise UnansweredError
     message = f"loose nodes form the network {syntax.binds}, but that name is taken"
     raise MclError(message, "put them in a network block", syntax.name.span)
 
 
+def loose_family(syntax: tree.Node, env: Env) -> dict[str, DeclaredNode]:
+    """A loose node and its parents so far. To add it to the others here would make its declaration copy them all."""
+    before = loose_nodes(syntax, env.scope)
+    parents = {parent.text: before[parent.text] for parent in syntax.parents if parent.text in before}
+    return parents | {syntax.name.text: declare_node(syntax, env)}
+
+
 def declare_node(syntax: tree.Node, env: Env) -> DeclaredNode:
     block = syntax.block
-    if syntax.is_noisy:
-        raise MclError("noisy nodes are not supported", span=syntax.span)
     for extra in (block.start, *block.labels, *block.rewards, *block.absorbing):
         if extra:
             raise MclError(
@@ -124,6 +129,9 @@ def declare_node(syntax: tree.Node, env: Env) -> DeclaredNode:
     if block.states and (block.states.where or block.states.reachable):
         raise MclError('"where" and "reachable" belong to chains', span=block.states.span)
     name = syntax.name.text
+    if syntax.is_noisy and not block.states:
+        way_out = 'add one such as "states off, on", with the baseline first or last'
+        raise MclError(f"{name} needs a states line, because no rule names its baseline", way_out, syntax.name.span)
     return DeclaredNode(
         syntax, Binding(name, "node", partial(_states, syntax), env), Binding(name, "node", partial(_node, syntax), env)
     )
@@ -158,17 +166,24 @@ def _states(syntax: tree.Node, env: Env) -> StateValues:
     return states.variables[0].values
 
 
-def node_names(syntax: tree.Node, own: StateValues, parents: Sequence[StateValues]) -> NodeNames:
+def node_names(syntax: tree.Node, own: StateValues, parents: Sequence[StateValues]) -> ModelNames:
     situations = States([Variable(parent.text, values) for parent, values in zip(syntax.parents, parents, strict=True)])
+    if syntax.is_noisy:
+        from mcl.language.rules.causes import CauseNames
+
+        return CauseNames(syntax.name.text, situations, Variable(None, own))
     return NodeNames(syntax.name.text, situations, Variable(None, own))
 
 
 def _node(syntax: tree.Node, env: Env, own: StateValues, *parents: StateValues) -> Node:
     names = node_names(syntax, own, parents)
+    if syntax.is_noisy:
+        from mcl.kinds.network.noisy import noisy_node
+
+        return noisy_node(syntax, names, env)
     name, situations, outcomes = names.title, names.states, States([Variable(None, own)])
-    limits().check(
-        "cells", situations.product * len(own), f"the table of {name}", "group its parents through other nodes"
-    )
+    instead = 'write "noisy node" if its parents are independent causes, or group them through other nodes'
+    limits().check("cells", situations.product * len(own), f"the table of {name}", instead)
 
     def table(exact: bool) -> Array:
         frame = Frame(env).over(names, 0 if situations.product == 1 else None)
@@ -236,7 +251,10 @@ def obtain_network(origin: tree.Origin, env: Env) -> Network:
     path, encoding = env.path(text_of(origin.arguments[-1], frame)), options.text("encoding=")
     if origin.verb == "load":
         return loading.load_network(path, encoding=encoding)
-    return loading.fit_network(_network(origin.arguments[0], frame), path, prior=options.prior(), encoding=encoding)
+    if (shape := _network(origin.arguments[0], frame)).factors:
+        message = "a Markov network cannot be fitted, since its weights are not shares of counts"
+        raise MclError(message, "fit a network of nodes and arcs", origin.arguments[0].span)
+    return loading.fit_network(shape, path, prior=options.prior(), encoding=encoding)
 
 
 def _network(name: tree.Expression, frame: Frame) -> Network:
