@@ -79,6 +79,8 @@ class Result:
     accuracy: Accuracy = field(default=Accuracy())
     provenance: Provenance = field(default=Provenance())
     view: object = None  # the `mcl.display.views.View` of a record or a model
+    # Makes the `mcl.display.graphs.Graph` that joins the parts. A result that is worked out from this one has none.
+    graph: Callable[[], object] | None = None
 
     @staticmethod
     def of_parts(axis: Axis, parts: "Sequence[Result]") -> "Result":
@@ -196,7 +198,7 @@ class Result:
 
     def copy(self) -> "Result":
         """A result that can be changed without changing this one."""
-        return replace(self.each_entry(_copied, self.axes), parts=_copied(self.parts))
+        return replace(self.each_entry(_copied, self.axes), parts=_copied(self.parts), graph=self.graph)
 
     # ---- The other fields of the JSON output
 

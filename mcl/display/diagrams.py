@@ -15,9 +15,9 @@ _MOST_LINES = 120
 _DRAW = """
 import sys, pygraphviz
 graph = pygraphviz.AGraph(string=sys.stdin.buffer.read().decode())
-graph.graph_attr.update(pad="0.2", size="40,40", **({"dpi": "110"} if sys.argv[1] == "png" else {}))
+graph.graph_attr.update(pad="0.2", size="40,40", **({"dpi": "150"} if sys.argv[1] == "png" else {}))
 if sys.argv[2] == "neato":
-    graph.graph_attr.update(overlap="scale")
+    graph.graph_attr.update(overlap=graph.graph_attr.get("overlap") or "scale")
     graph.edge_attr.update(len="2.2")
 sys.stdout.buffer.write(graph.draw(format=sys.argv[1], prog=sys.argv[2]))
 """
@@ -37,10 +37,14 @@ def diagram_lines(view: ModelView, fancy: bool) -> list[str]:
 
 
 def diagram_picture(diagram: Diagram, name: str, format: str) -> bytes:
-    command = [sys.executable, "-P", "-c", _DRAW, format, "dot" if diagram.is_layered else "neato"]
+    return dot_picture(diagram.dot(name), diagram.is_layered, name, format)
+
+
+def dot_picture(source: str, is_layered: bool, name: str, format: str) -> bytes:
+    command = [sys.executable, "-P", "-c", _DRAW, format, "dot" if is_layered else "neato"]
     # The source goes in a file: `communicate` never sends the rest of its input after a timeout.
     with TemporaryFile() as file:
-        file.write(diagram.dot(name).encode())
+        file.write(source.encode())
         file.seek(0)
         with subprocess.Popen(command, stdin=file, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
             picture, complaint = _output(process)

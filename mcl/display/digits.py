@@ -12,10 +12,10 @@ FARTHEST_LOG = 2.3e16  # the engines stop at 10^±(10^16), so a value there is o
 _ROUNDING = 1e-13  # a double this close to a short decimal is taken to be that decimal
 
 
-def number_text(value: float, log: float | None = None, bound: float | None = None) -> str:
-    """About six significant digits. Trailing zeros stay where the value was rounded, so `0.25` means just that."""
+def number_text(value: float, log: float | None = None, bound: float | None = None, digits: int = SHOWN) -> str:
+    """About so many significant digits. Trailing zeros stay where the value was rounded, so `0.25` means just that."""
     right = PROMISED_DIGITS if not bound else min(PROMISED_DIGITS, math.floor(-math.log10(min(bound, 1))))
-    shown = min(SHOWN, right)
+    shown = min(digits, right)
     if log is not None and is_beyond_double(value, log):
         return _from_log(value, log, shown) if shown else "?"
     if not math.isfinite(value) or value == 0:

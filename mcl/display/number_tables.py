@@ -10,7 +10,15 @@ import numpy as np
 
 from mcl.core.results import Column, Result
 from mcl.display.blocks import Block, Line, Room, Table, both_ends, hidden, labels_at, with_gap
-from mcl.display.digits import FARTHEST_LOG, bounded_text, estimate_text, exact_text, is_beyond_double, number_text
+from mcl.display.digits import (
+    FARTHEST_LOG,
+    SHOWN,
+    bounded_text,
+    estimate_text,
+    exact_text,
+    is_beyond_double,
+    number_text,
+)
 from mcl.numerics.arrays import Floats, Ints
 
 Index = tuple[int, ...]
@@ -28,17 +36,17 @@ def _entry(entries: Any, place: Index) -> Any:
     return None if entries is None else np.asarray(entries).item(*place)
 
 
-def decimal_text(result: Result, place: Index) -> str:
+def decimal_text(result: Result, place: Index, digits: int = SHOWN) -> str:
     value, log, stderr, exact = (
         _entry(field, place) for field in (result.value, result.log, result.stderr, result.exact)
     )
-    if stderr is not None:
-        return " ± ".join(filter(None, estimate_text(value, stderr, log)))
-    if (error_bound := _entry(result.accuracy.error_bounds, place)) is not None:
+    if stderr is None and (error_bound := _entry(result.accuracy.error_bounds, place)) is not None:
         return bounded_text(value, error_bound, log)
     if value == 1 and _is_short_of_one(result, place, exact):
         value = math.nextafter(1, 0)
-    return number_text(value, log, result.bound)
+    if stderr is not None:
+        return " ± ".join(filter(None, estimate_text(value, stderr, log)))
+    return number_text(value, log, result.bound, digits)
 
 
 def _is_short_of_one(result: Result, place: Index, exact: Any) -> bool:
@@ -86,7 +94,7 @@ def _listed(result: Result, room: Room) -> list[Block]:
     """One row for each entry."""
     values = np.asarray(result.value)
     by_size = result.kind == "distribution" and values.ndim == 1 and values.size > room.rows
-    shown = _largest(result, values, room.rows * 3 // 4) if by_size else both_ends(values.size, room.rows)
+    shown = largest(result, values, room.rows * 3 // 4) if by_size else both_ends(values.size, room.rows)
     indices = np.unravel_index(shown, values.shape)
     places: list[Index] = list(zip(*(index.tolist() for index in indices), strict=True))
     columns = [(axis.name, labels_at(axis.labels, index)) for axis, index in zip(result.axes, indices, strict=True)]
@@ -101,11 +109,11 @@ def _listed(result: Result, room: Room) -> list[Block]:
         np.nan_to_num(values[indices]).clip(0, 1).tolist() if result.kind == "distribution" else None,
     )
     if by_size:
-        return [table, *hidden(values.size - len(shown), "state", _left_over(result, shown))]
+        return [table, *hidden(values.size - len(shown), "state", left_over(result, shown))]
     return [with_gap(table, shown), *hidden(values.size - len(shown), "row")]
 
 
-def _largest(result: Result, weights: Floats, most: int) -> Ints:
+def largest(result: Result, weights: Floats, most: int) -> Ints:
     """Where the largest weights are, in order of position. Zeros are left out."""
     by_log = result.log is not None and result.log.shape == weights.shape
     weights = result.log if by_log else weights
@@ -118,7 +126,7 @@ def _largest(result: Result, weights: Floats, most: int) -> Ints:
     return np.sort(np.append(above, possible[weights == least][: most - len(above)]))
 
 
-def _left_over(result: Result, shown: Ints) -> str:
+def left_over(result: Result, shown: Ints) -> str:
     others = np.ones(len(result.value), dtype=bool)
     others[shown] = False
     if total := float(np.sum(result.value, where=others)):
@@ -139,7 +147,7 @@ def _matrices(result: Result, room: Room) -> list[Block]:
         if result.kind != "distribution" or count <= most or [result.axes[axis].role for axis in axes] != ["target"]:
             return both_ends(count, most) if axes == down else np.arange(min(count, most)), False
         others = tuple(axis for axis in range(len(shape)) if axis not in axes)
-        return _largest(result, result.value.max(axis=others), most), True
+        return largest(result, result.value.max(axis=others), most), True
 
     (rows, rows_by_size), (columns, columns_by_size) = (
         chosen(down, height, room.rows),

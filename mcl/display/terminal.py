@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 
 _CODES = {
     "bold": "1",
@@ -48,6 +49,18 @@ def head(text: str, width: int) -> str:
 def shortened(text: str, most: int) -> str:
     """At most `most` characters, keeping both ends."""
     return text if len(text) <= most else text[: most // 2] + "…" + text[len(text) - (most - 1) // 2 :]
+
+
+def wrapped(text: str, width: int) -> Iterator[str]:
+    """Break at spaces only, so that no number is split."""
+    line, *words = text.split(" ")
+    for word in words:
+        if width_of(line) + width_of(word) >= width:
+            yield line.rstrip()
+            line = word
+        else:
+            line += " " + word
+    yield line
 
 
 def paint(text: str, style: str, colour: bool) -> str:

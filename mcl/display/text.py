@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from mcl.core.results import Result
 from mcl.display.blocks import SCREEN, Block, Line, Room, Table
 from mcl.display.layout import blocks_of, footnotes, heading
-from mcl.display.terminal import bar, left, paint, printable, right, width_of
+from mcl.display.terminal import bar, left, paint, printable, right, width_of, wrapped
 
 _INDENT = "  "
 _STYLES = {"value": "", "caption": "bold", "aside": "dim", "doubt": "yellow"}
@@ -30,22 +30,10 @@ def render(result: Result, width: int = 100, colour: bool = False, fancy: bool =
 def block_lines(blocks: Iterable[Block], width: int, colour: bool, fancy: bool) -> Iterator[str]:
     for block in blocks:
         if isinstance(block, Line):
-            for line in _wrapped(printable(block.text), width - len(_INDENT)):
+            for line in wrapped(printable(block.text), width - len(_INDENT)):
                 yield _INDENT + paint(line, _STYLES[block.tone], colour)
         else:
             yield from ((_INDENT + line).rstrip() for line in _table(block, width - len(_INDENT), colour, fancy))
-
-
-def _wrapped(text: str, width: int) -> Iterator[str]:
-    """Break at spaces only, so that no number is split."""
-    line, *words = text.split(" ")
-    for word in words:
-        if width_of(line) + width_of(word) >= width:
-            yield line.rstrip()
-            line = word
-        else:
-            line += " " + word
-    yield line
 
 
 def _table(table: Table, width: int, colour: bool, fancy: bool) -> Iterator[str]:

@@ -11,6 +11,8 @@ from mcl.core.results import Plot
 from mcl.display.charts import Chart, Curve, charts_of, heat_range, is_shared_scale, pooled, thinned
 from mcl.display.diagrams import diagram_lines
 from mcl.display.digits import number_text
+from mcl.display.graph_text import graph_lines
+from mcl.display.graphs import graph_of
 from mcl.display.terminal import bar, left, paint, printable, right, shortened, width_of
 from mcl.display.views import model_view_of
 from mcl.numerics.arrays import Floats, Ints
@@ -24,6 +26,8 @@ _BRAILLE = 0x2800  # the blank Braille cell; each of its eight dots sets one mor
 def plot_lines(plot: Plot, width: int, colour: bool, fancy: bool) -> list[str]:
     if view := model_view_of(plot.subject):
         return diagram_lines(view, fancy)
+    if graph := graph_of(plot):
+        return graph_lines(plot.subject, graph, max(30, width), colour, fancy)
     lines = []
     for chart in charts_of(plot):
         draw = _bars if chart.style == "bars" else _heat if chart.style == "heat" else _curves
