@@ -1,12 +1,14 @@
 """The solvers of the queries about a network. Each imports its engine when it runs."""
 
+from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from mcl.core.results import Axis, Provenance, Result
 from mcl.core.task import Method, Task
-from mcl.engines.networks.network import Network
+from mcl.engines.networks.network import Finding, Network
 from mcl.kinds.network.bind import CasesQuestion, EventQuestion, NodesQuestion, SeparationQuestion, node_axis
 from mcl.language.queries.tabulation import tabulate
 from mcl.language.values.result_values import result_of
@@ -20,7 +22,7 @@ def computed_posterior(network: Network, task: Task[NodesQuestion]) -> Result:
 
     (nodes, evidence), exact = task.question, task.method is Method.EXACT
     if nodes is None:
-        return _node_by_node(network, Answer(posteriors(network, evidence, exact)))
+        return _node_by_node(network, evidence, Answer(posteriors(network, evidence, exact)))
     return tabulate(task, Answer(joint(network, nodes, evidence, exact)), "distribution")
 
 
@@ -29,14 +31,24 @@ def sampled_posterior(network: Network, task: Task[NodesQuestion]) -> Result:
 
     (nodes, evidence), sampling = task.question, task.require_sampling()
     if nodes is None:
-        return _node_by_node(network, queries.posteriors(network, evidence, sampling))
+        return _node_by_node(network, evidence, queries.posteriors(network, evidence, sampling))
     return tabulate(task, queries.joint(network, nodes, evidence, sampling), "distribution")
 
 
-def _node_by_node(network: Network, answer: Answer) -> Result:
+def _node_by_node(network: Network, evidence: list[Finding], answer: Answer) -> Result:
     """One part for each node, from an answer that has all their states end to end."""
     flat = result_of(answer, [Axis("key", "", [""] * network.offsets[-1])], "distribution")
-    return flat.split(Axis("key", "node", tuple(network.index)), list(map(node_axis, network.nodes)))
+    result = flat.split(Axis("key", "node", names := tuple(network.index)), list(map(node_axis, network.nodes)))
+    # Not the network itself, whose tables a result should neither keep alive nor pickle.
+    scopes = [factor.parents for factor in network.factors]
+    result.graph = partial(_graph, names[: network.stated], network.parents, scopes, evidence)
+    return result
+
+
+def _graph(*structure: Any) -> object:
+    from mcl.kinds.network.posterior_graph import posterior_graph
+
+    return posterior_graph(*structure)
 
 
 def computed_prob(network: Network, task: Task[EventQuestion]) -> Result:
