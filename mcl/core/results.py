@@ -231,6 +231,10 @@ class Result:
         return self._run.doubt
 
     @property
+    def check(self) -> str | None:
+        return self._run.check
+
+    @property
     def model(self) -> str | None:
         return self.provenance.model
 

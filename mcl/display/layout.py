@@ -14,6 +14,11 @@ from mcl.display.number_tables import number_blocks
 from mcl.display.terminal import shortened
 from mcl.display.views import view_of
 
+_CHECKS = {
+    "exact": "checked: the proposal is exact, so the draws miss nothing",
+    "bound": "checked by a bound: what the draws may miss is within the error",
+    "restarts": "checked by restarts, which found nothing that the draws miss; no bound was tight enough to prove it",
+}
 _METHODS = {"sample": "independent draws", "antithetic": "antithetic pairs", "weighting": "likelihood weighting"}
 
 
@@ -42,6 +47,8 @@ def footnotes(result: Result) -> list[Block]:
         lines.append(Line(f"{how or 'sampled'}: {', '.join(facts)}", "aside"))
     if result.stderr is not None:
         lines.append(Line("± is one standard error", "aside"))
+    if result.check:
+        lines.append(Line(_CHECKS[result.check], "aside"))
     if result.bound is not None and (
         result.accuracy.error_bounds is None or result.bound <= 0.1
     ):  # or each entry shows its own

@@ -146,11 +146,11 @@ def test_barren_nodes_widen_nothing():
     assert inference.posteriors(network, [])[-2:] == pytest.approx(truth, rel=1e-12)
 
 
-@pytest.mark.parametrize("roots", [36, 70])
-def test_a_network_that_is_too_wide_is_refused(roots):
+@pytest.mark.parametrize(("roots", "needs"), [(40, "arithmetic operations"), (70, "table cells")])
+def test_a_network_that_is_too_wide_is_refused(roots, needs):
     network = with_random_tables(pairs(roots))
     evidence = [seen(node, 0) for node in range(roots, len(network))]
-    with pytest.raises(IntractableError, match="table cells"):
+    with pytest.raises(IntractableError, match=needs):
         inference.posteriors(network, evidence)
     with pytest.raises(MclError, match="impossible"):
         inference.posteriors(network, [*evidence, seen(roots, 1)])
@@ -192,7 +192,15 @@ def test_an_order_keeps_its_stages_and_costs_what_it_says(rule):
 
 def test_the_search_improves_on_one_greedy_pass():
     problem = reduced(with_random_tables(grid(16)), [])
-    assert find_order(problem).cost < find_order(problem, most_steps=0).cost / 2
+    assert find_order(problem).cost < _Passes(problem, np.zeros(256, np.int64)).run(0, np.ones(256), np.inf).cost / 2
+
+
+def test_annealing_finds_the_width_of_a_grid_whose_nodes_are_shuffled():
+    nodes = list(with_random_tables(grid(22)))
+    in_rows = find_order(reduced(Network(nodes), []), most_moves=0)
+    np.random.default_rng(0).shuffle(nodes)
+    problem = reduced(Network(nodes), [])
+    assert find_order(problem).cost < in_rows.cost < find_order(problem, most_moves=0).cost
 
 
 def test_a_small_network_needs_neither_numba_nor_scipy():

@@ -67,5 +67,5 @@ def test_a_solution_that_is_a_little_off(script, monkeypatch):
 
 
 def test_marginals_that_disagree(monkeypatch):
-    spoil(monkeypatch, TableStore, "marginals", lambda weights: one_entry_off(np.array(weights)))
+    spoil(monkeypatch, TableStore, "read", lambda cells: one_entry_off(np.array(cells)) if len(cells) > 1 else cells)
     assert_caught(FLU + "posterior *", "the nodes disagree")

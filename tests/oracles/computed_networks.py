@@ -6,12 +6,15 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from scipy.special import logsumexp
 
 from mcl.engines.networks import inference
 from mcl.engines.networks.explain import explain
-from mcl.engines.networks.network import Finding, Network, Node
+from mcl.engines.networks.network import Factor, Finding, Network, Node
 from mcl.errors import MclError
 from mcl.numerics.wide import Wide
+from mcl.runtime.context import current, using
+from mcl.runtime.limits import Limits
 
 
 def random_network(rng, stiff=False, zeros=0.3, states=(1, 2, 2, 2, 3, 3)):
@@ -145,3 +148,35 @@ def check_every_query(seed, exact, stiff=False):
         table = np.asarray(margin(joint, list(states)))
         assert table[tuple(states.values())] >= table.max() * (1 if exact else 1 - Fraction(1, 10**12))
         assert_agrees(probability, table.max(), exact)
+
+
+def ladder(seed, stiff=False):
+    """A Markov network three nodes wide, and the logarithm of each configuration's weight."""
+    rng, count = np.random.default_rng(seed), 15
+    scopes = [(node, node + step) for step in (1, 3, 4) for node in range(count - step)]
+    logs = rng.normal(0, 230 if stiff else 1, (len(scopes), 2, 2)).clip(-600, 600)
+    logs[rng.integers(len(scopes), size=2), 0, 1] = -np.inf
+    factors = [Factor(f"f{k}", list(map(str, scope)), np.exp(logs[k])) for k, scope in enumerate(scopes)]
+    states = np.indices([2] * count)
+    weights = sum(table[states[first], states[second]] for table, (first, second) in zip(logs, scopes, strict=True))
+    return Network([Node(str(node), "ab", [0.5, 0.5]) for node in range(count)], factors), weights
+
+
+def check_fitted(seed):
+    """Under ever smaller limits on cells, which call for recomputing, for slicing, and for both."""
+    for cells in (330, 420, 600):
+        with using(current()._replace(limits=Limits(cells=cells))):
+            check_loops(seed)
+    stiff = seed % 2
+    network, logs = ladder(seed, stiff)
+    logs -= logsumexp(logs)
+    each = np.concatenate([logsumexp(np.moveaxis(logs, node, 0).reshape(2, -1), axis=1) for node in range(15)])
+    some = logsumexp(np.moveaxis(logs, [9, 2], [0, 1]).reshape(2, 2, -1), axis=2)
+    for cells in (300, 340, 400, 500):
+        with using(current()._replace(limits=Limits(cells=cells * (1 + stiff)))):
+            np.testing.assert_allclose(Wide.of(inference.posteriors(network, [])).log(), each, atol=1e-9)
+            np.testing.assert_allclose(Wide.of(inference.joint(network, [9, 2], [])).log(), some, atol=1e-9)
+            for nodes, table in ((None, logs), ([9, 2], some)):
+                states, probability = explain(network, nodes, [])
+                assert tuple(states.values()) == np.unravel_index(table.argmax(), table.shape)
+                np.testing.assert_allclose(Wide.of(probability).log(), table.max(), atol=1e-9)

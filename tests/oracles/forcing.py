@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from mcl.runtime import thresholds
 from mcl.runtime.context import Context, using
-from tests.oracles.computed_networks import check_networks
+from tests.oracles.computed_networks import check_fitted, check_networks
 from tests.oracles.other_queries import check_mixing, check_paths, check_spectra
-from tests.oracles.sampled_networks import check_sampled_networks
+from tests.oracles.sampled_networks import check_audits, check_sampled_networks
 from tests.oracles.scripts_and_files import check_building, check_files
 from tests.oracles.solved_chains import check_cancelling, check_solved
 from tests.oracles.stepped_chains import check_stepped
@@ -45,7 +45,9 @@ THIN = {"THIN_LEVELS": 12, "STATES_PER_LEVEL": 50}
 TILED = {"TILE": 4, "LARGEST_TILE": 6, "WORTH_VECTORS": 2, "GRAIN": 12, "EXACT_GRAIN": 12}
 SEARCHED = {"CELLS_PER_STEP": 0.004}
 IN_PARTS = {"WORK_PER_TREE": 0, "WORK_PER_NODE": 0}
+ANNEALED = {"WORTH_ANNEALING": 0, "CELLS_PER_MOVE": HUGE}
 THINNED = {"FREE_CELLS": 1, "MOST_CELLS": 60}
+BRIEF_CHECKS = {"FREE_CELLS": 1, "MOST_CELLS": 80, "FREE_CHECKING": 0, "MOST_CHECKING": 1e5}
 check_exactly = partial(check_solved, exact=True)
 
 FORCINGS = {
@@ -91,6 +93,9 @@ FORCINGS = {
     **group(check_networks, TILED, WORTH_VECTORS=(2, HUGE), GRAIN=(1, HUGE), EXACT_GRAIN=(1, HUGE)),
     **group(check_networks, TILED, PIECES_AT_ONCE=(1, HUGE)),
     **group(check_networks, IN_PARTS, WORK_PER_TREE=(0, HUGE), WORK_PER_NODE=(0, HUGE)),
+    **group(check_networks, ANNEALED, WORTH_ANNEALING=(0, HUGE), CELLS_PER_MOVE=(0.2, HUGE)),
+    **group(check_fitted, {}, SLICE_BLOCK=(1, HUGE)),
+    **group(check_audits, BRIEF_CHECKS, FREE_CHECKING=(0, 2e5), MOST_CHECKING=(0, 3e5), FIRST_BOUND_CELLS=(1, HUGE)),
     **group(check_sampled_networks, {}, FREE_CELLS=(1, HUGE), LEAST_ROOM=(1, HUGE), COMMON_EVENT=(1e-9, 2)),
     **group(check_sampled_networks, THINNED, MOST_CELLS=(1, HUGE), MERGED_CELLS=(0, HUGE), SAFE_RANGE=(0, HUGE)),
     **group(check_sampled_networks, {}, STRATA_POOL=(64, 2**16), BLOCK_WORK=(500, HUGE)),

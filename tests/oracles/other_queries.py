@@ -55,7 +55,7 @@ def check_mixing(seed):
     case = next(case for case in cases if len(reference.closed_sets(case.matrix)) == 1)
     matrix, shares = fractions(case.matrix), fractions(reference.stationary(case.matrix))
     distances = [abs(np.linalg.matrix_power(matrix, n) - shares).sum(axis=1).max() / 2 for n in range(1, 40)]
-    for eps in (Fraction(1, 10), distances[2]):
+    for eps in filter(None, (Fraction(1, 10), distances[2])):
         may_refuse = eps in distances and not (thresholds.EXACT_MIXING_STATES and thresholds.EXACT_MIXING_STEPS)
         with refusal("within rounding", may_refuse):
             assert min(mixing_time(case.chain(), eps), 40) == 1 + sum(distance > eps for distance in distances)

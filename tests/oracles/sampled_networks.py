@@ -3,7 +3,9 @@
 import numpy as np
 
 from mcl.engines.networks.network import Network
+from mcl.engines.networks.sampling.planning import ProposalPlanner
 from mcl.engines.networks.sampling.queries import cases, joint, posteriors, probability
+from mcl.engines.networks.sampling.restarts import landscape_of, restarts
 from mcl.numerics.answer import Sampling
 from tests.networks.sampling.models import enumerated, marginal, marginals, observed, possible_cases
 from tests.oracles.computed_networks import tied_causes
@@ -59,3 +61,25 @@ def check_loops(seed):
     network, evidence, weights = tied_causes(seed)
     for sampling in (WAYS[seed % len(WAYS)], Sampling("antithetic", seed, 1000, plain=True, prune=0)):
         assert_close(joint(network, [7, 2], evidence, sampling), marginal(weights, [7, 2]))
+
+
+def check_audits(seed):
+    """For too few cells to make the proposal exact, so that mini-buckets bound the mass."""
+    network, evidence, weights = tied_causes(seed)
+    answer = joint(network, [7, 2], evidence, Sampling("antithetic", seed, 600))
+    assert_close(answer, marginal(weights, [7, 2]))
+    assert answer.accuracy.run.check or answer.accuracy.run.doubt
+    drawn, expected = cases(network, evidence, 400, seed)[:, 7], 400 * marginal(weights, [7])
+    assert np.all(np.abs(np.bincount(drawn, minlength=len(expected)) - expected) <= 5 * np.sqrt(expected) + 3)
+
+
+def check_restarts(seed):
+    """Cooled chains are draws from the posterior, so the mean of their log-probability is known."""
+    network, evidence, weights = tied_causes(seed)
+    plan = ProposalPlanner(network, evidence, None, plain=False)
+    program = plan.laid_out(plan.proposal(1), (), ())
+    ends = restarts(landscape_of(plan.target.tables), program, 96, seed, np.inf)
+    logs, shares = np.log(weights).ravel(), weights.ravel() / weights.sum()
+    assert all(np.abs(logs - log).min() < 1e-9 for log in ends.logs)
+    mean = shares @ logs
+    assert abs(ends.logs[: ends.cooled].mean() - mean) <= 5 * np.sqrt(shares @ (logs - mean) ** 2 / ends.cooled)

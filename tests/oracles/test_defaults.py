@@ -4,7 +4,7 @@ import pytest
 
 from tests.chains import solving, step_reference
 from tests.oracles import computed_networks, sampled_networks, solved_chains, stepped_chains
-from tests.oracles.forcing import FRONTS, IN_PARTS, ORDERED, STEPPING, TILED, forced
+from tests.oracles.forcing import ANNEALED, FRONTS, IN_PARTS, ORDERED, STEPPING, TILED, forced
 
 
 @pytest.mark.parametrize("way", ["band", "fronts", "each target alone", "exact"])
@@ -44,6 +44,26 @@ def test_networks_with_many_loops(first_room):
         for seed in range(8):
             computed_networks.check_loops(seed)
             sampled_networks.check_loops(seed)
+
+
+@pytest.mark.parametrize("setting", [{}, TILED, {"WORK_PER_TREE": 0}], ids=["plain", "tiled", "cheap slices"])
+def test_networks_in_little_memory(setting):
+    with forced(**setting):
+        for seed in range(4):
+            computed_networks.check_fitted(seed)
+
+
+def test_annealed_orders():
+    with forced(**ANNEALED):
+        computed_networks.check_fitted(0)
+        for seed in range(60):
+            computed_networks.check_every_query(seed, exact=False)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_restarts(seed):
+    with forced():
+        sampled_networks.check_restarts(seed)
 
 
 def test_a_slice_of_an_elimination_ends_with_its_run():

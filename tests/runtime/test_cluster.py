@@ -47,4 +47,4 @@ def test_the_command_gives_the_same_answers_on_a_cluster_and_sends_each_model_on
         workers = client.run(history).values()
     assert remote == answers("--threads", "1")
     for models, blocks in workers:
-        assert blocks > len(models) == len(set(models)) == 2
+        assert blocks > len(models) == len(set(models)) == 3  # the network's sample, its check, and the chain's

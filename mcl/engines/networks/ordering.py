@@ -57,6 +57,7 @@ def order_from(problem: Problem, stages: Ints, start: Ints, runs: float, most_mo
 def _best_greedy(passes: "_Passes", best: NodeOrder, most_steps: float, bound: float) -> NodeOrder:
     noise = np.ones(len(passes.stages))
     random = np.random.default_rng(0)
+    best = min(best, passes.following(_sweep(passes.problem), min(best.cost, bound)), key=lambda order: order.cost)
     best_rule, best_noise, trial = WEIGHTED_FILL, noise, 0
     while passes.steps < min(best.cost / thresholds.CELLS_PER_STEP, most_steps):
         if best.cost > thresholds.HOPELESS_CELLS and trial >= len(RULES) * (1 if best.cost > bound else 3):
@@ -74,6 +75,17 @@ def _best_greedy(passes: "_Passes", best: NodeOrder, most_steps: float, bound: f
         if order.cost <= best.cost:
             best, best_rule, best_noise = order, rule, noise
     return best
+
+
+def _sweep(problem: Problem) -> Ints:
+    """Take the tables in the order of their first nodes, and each node after its last table.
+
+    Through chains of noisy nodes, this holds one link of each at a time, as Heckerman's Quickscore does.
+    """
+    lengths, last = np.diff(problem.scope_start), np.zeros(len(problem.sizes), np.int64)
+    firsts = np.minimum.reduceat(problem.scope, problem.scope_start[:-1][lengths > 0])
+    np.maximum.at(last, problem.scope, firsts.repeat(lengths[lengths > 0]))
+    return np.lexsort((-np.arange(len(last)), last))
 
 
 def _annealed(passes: "_Passes", best: NodeOrder, most_moves: float, runs: float = 1) -> NodeOrder:

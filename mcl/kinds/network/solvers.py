@@ -1,7 +1,6 @@
 """The solvers of the queries about a network. Each imports its engine when it runs."""
 
 from functools import partial
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -81,14 +80,11 @@ def explain(network: Network, task: Task[NodesQuestion]) -> Result:
 
 
 def independent(network: Network, task: Task[SeparationQuestion]) -> Result:
-    from mcl.engines.networks.independence import open_path
+    from mcl.engines.networks.independence import open_path, path_text
 
     if (path := open_path(network, *task.question)) is None:
         return Result("plain", True)
-    text = network.nodes[path[0]].name
-    for before, after in pairwise(path):
-        text += f" {'->' if before in network.parents[after] else '<-'} {network.nodes[after].name}"
-    return Result("plain", False, provenance=Provenance(remarks=(f"an open path: {text}",)))
+    return Result("plain", False, provenance=Provenance(remarks=(f"an open path: {path_text(network, path)}",)))
 
 
 def simulate(network: Network, task: Task[CasesQuestion]) -> Result:

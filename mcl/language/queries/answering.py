@@ -6,7 +6,7 @@ from typing import Any
 from mcl.core.model import Model
 from mcl.core.results import Result
 from mcl.core.task import Method, Task
-from mcl.errors import IntractableError, MclError
+from mcl.errors import IntractableError, LimitError, MclError
 from mcl.language.environment.faults import UnansweredError
 from mcl.language.environment.frames import Frame
 from mcl.language.environment.retry import within_budget
@@ -63,11 +63,13 @@ class QueryRunner:
         binder, task = _bind(query, route, route.spec.default_method, model, frame)
         try:
             result = _solve(route.spec, model, task)
-        except IntractableError:
+        except IntractableError as refusal:
             can_sample = task.method is Method.COMPUTED and Method.SAMPLED in route.spec.solvers
             if not (can_sample and (sampled := binder.sampled_instead(task))):
                 raise
             result = _solve(route.spec, model, sampled)
+            if result.doubt:
+                raise _untrusted(refusal, sampled, result.doubt) from None
         if (result.bound or 0) > PROMISED:
             report_lost_digits()
         return result
@@ -94,6 +96,17 @@ def _bind(
 
 def _solve(spec: AnySpec, model: Model, task: Task[object]) -> Result:
     return with_provenance(spec.solvers[task.method](model, task), task, spec.rounds)
+
+
+def _untrusted(refusal: IntractableError, task: Task[object], doubt: str) -> LimitError:
+    """The refusal of a sample that nobody asked for, and that passed no check."""
+    sampling = task.require_sampling()
+    larger = f'"{sampling.method} n={10 * (sampling.n or 1)}"'
+    return LimitError(
+        f"{task.model_name} is too wide to compute, and a sample of it cannot be trusted: {doubt}",
+        f"add {larger} for a larger sample, which is marked if it fails too. "
+        f"As for computing, {refusal.message}: {refusal.help}",
+    )
 
 
 def _may_be_exact(query: tree.Query, spec: AnySpec, model: Model) -> bool:

@@ -87,7 +87,7 @@ def without_fractions(result: Result) -> Result:
     """An exact result as it would print if it were computed. Arithmetic on it still uses the fractions."""
     if result.parts is not None:
         whole = Result.of_parts(result.axes[0], list(map(without_fractions, result.parts.values())))
-        return replace(whole, provenance=result.provenance)
+        return replace(whole, provenance=result.provenance, graph=result.graph)
     return replace(result, exact=None, accuracy=Accuracy(rounding=ROUNDING, unrounded=result.exact))
 
 

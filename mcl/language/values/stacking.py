@@ -7,7 +7,7 @@ import numpy as np
 
 from mcl.core.results import NUMERIC, Axis, Provenance, Result
 from mcl.language.values.result_values import error_bounds_of
-from mcl.numerics.accuracy import Accuracy, Run, worst
+from mcl.numerics.accuracy import Accuracy, Run, weakest_check, worst
 from mcl.numerics.arrays import Floats
 
 Said = TypeVar("Said")
@@ -22,6 +22,7 @@ def inheriting(whole: Result, sources: Sequence[Result]) -> Result:
             ess=min((each.ess for each in runs if each.ess is not None), default=None),
             gain=_agreed(each.gain for each in runs),
             doubt=next((each.doubt for each in runs if each.doubt), None),
+            check=None if any(each.doubt for each in runs) else weakest_check(each.check for each in runs),
         )
     uses_stderr = any(source.accuracy.uses_stderr for source in sources)
     whole.accuracy = whole.accuracy._replace(run=run, uses_stderr=uses_stderr)

@@ -6,10 +6,12 @@ import math
 import numpy as np
 import pytest
 
+from mcl.engines.networks.sampling.mini_buckets import MiniBuckets
 from mcl.engines.networks.sampling.planning import ProposalPlanner
 from mcl.engines.networks.sampling.target import weighting_proposal
 from mcl.engines.networks.sampling.tree_proposal import tree_proposal
 from mcl.engines.networks.sampling.trees import product
+from tests.networks.sampling import traps
 from tests.networks.sampling.models import enumerated, leaf_at, possible_cases, value_at
 
 CASES = possible_cases(12, nodes=6)
@@ -22,6 +24,12 @@ def chance_and_weight(proposal, states):
             row = np.exp(sum(value_at(table, {**states, draw.variable: slice(None)}) for table in draw.factors))
             weight *= row.sum()
             row = row / (row.sum() or 1)
+        elif draw.mixture:
+            row = sum(
+                rows[(slice(None), *(states[variable] for variable in context))] for context, rows in draw.mixture
+            )
+            row = row / (row.sum() or 1)
+            weight /= row[states[draw.variable]] or 1
         elif draw.tree:
             row = draw.rows[:, leaf_at(draw.tree, states)]
         else:
@@ -65,11 +73,35 @@ def test_tree_proposals_whose_products_have_no_room(case, monkeypatch):
 
 @pytest.mark.parametrize("leaves", [1, 3, math.inf])
 @pytest.mark.parametrize("case", CASES)
-def test_table_proposals_and_their_bounds(case, leaves):
+def test_table_proposals(case, leaves):
     plan = ProposalPlanner(*case, None, plain=False)
     check(*case, plan.target, plan.proposal(leaves))
-    bounded = plan.proposal(leaves, bounding=True)
-    assert check(*case, plan.target, bounded) <= math.exp(bounded.constant) * (1 + 1e-12)
+
+
+@pytest.mark.parametrize("plain", [True, False])
+@pytest.mark.parametrize("leaves", [1, 3, math.inf])
+@pytest.mark.parametrize("case", CASES)
+def test_no_weight_passes_the_bound_of_mini_buckets_in_any_round(case, leaves, plain):
+    target = ProposalPlanner(*case, None, plain).target
+    split = MiniBuckets(target.tables, target.sizes.tolist(), target.order, leaves)
+    for _ in range(3):
+        split.tighten()
+        assert check(*case, target, target.completed(split.proposal())) <= math.exp(split.bound) * (1 + 1e-12)
+    if split.is_exact:
+        assert math.exp(split.bound) == pytest.approx(enumerated(*case).sum(), rel=1e-12)
+
+
+@pytest.mark.parametrize("family", traps.TRAPS + traps.ORDINARY)
+def test_tightening_lowers_the_bound_and_never_below_the_truth(family):
+    network, evidence = family(np.random.default_rng(3))
+    target = ProposalPlanner(network.decomposed, evidence, None, plain=False).target
+    sizes = target.sizes.tolist()
+    (whole := MiniBuckets(target.tables, sizes, target.order, math.inf)).tighten()
+    (split := MiniBuckets(target.tables, sizes, target.order, 4)).tighten()
+    first = split.bound
+    for _ in range(5):
+        split.tighten()
+    assert whole.bound - 1e-9 <= split.bound < first
 
 
 @pytest.mark.parametrize("plain", [True, False])

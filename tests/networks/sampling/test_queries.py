@@ -1,5 +1,6 @@
 import itertools
 import math
+import re
 import subprocess
 import sys
 import time
@@ -176,7 +177,8 @@ def test_even_weights_that_miss_a_rare_cause_are_doubted():
         probability(network, alarm, [], sampling),
         probability(network, [Finding(0, np.array([0.0, 1.0]), "")], alarm, sampling),
     ):
-        assert answer.accuracy.run.doubt == "the draws miss 50% of the probability of the findings"
+        assert answer.accuracy.run.doubt.startswith("the draws miss about")
+        assert 45 <= int(re.search(r"\d+", answer.accuracy.run.doubt)[0]) <= 55
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,7 @@ def near_copies(rng):
 
 
 def rare_conjunction(rng):
-    """Faults that only together explain every sign, with a share of the posterior between 1 in 10,000 and nearly all."""
+    """Faults that only together explain every sign, with from 1 in 10,000 to nearly all of the posterior."""
     faults, causes, signs = rng.integers(3, 8), rng.integers(12, 18), rng.integers(8, 18)
     priors = 10 ** -rng.uniform(2, 3.5, causes)
     links = [rng.choice(causes, 4, replace=False) for _ in range(signs)]

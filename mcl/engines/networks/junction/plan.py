@@ -15,6 +15,7 @@ from mcl.runtime.context import limits
 EXACT_CELLS, EXACT_WORK = 20, 50_000
 # What a multiplication counts for in a plan that had to be fitted into memory. Any network could be, given the time.
 FITTED_WORK = 40
+_HOPELESS_CELLS, _HOPELESS_OPERATIONS = 1e11, 1e17  # a terabyte, or weeks: a higher limit would be no way out
 
 
 class JunctionPlan(NamedTuple):
@@ -72,4 +73,5 @@ def require_fit(cells: float, operations: float, exact: bool) -> None:
         limits().check("cells", cells * (EXACT_CELLS if exact else 1), what, instead)
         limits().check("operations", operations * (EXACT_WORK if exact else 1), what, instead)
     except LimitError as refusal:
-        raise IntractableError(refusal.message, refusal.help) from None
+        is_hopeless = cells > _HOPELESS_CELLS or operations > _HOPELESS_OPERATIONS
+        raise IntractableError(refusal.message, instead if is_hopeless else refusal.help) from None

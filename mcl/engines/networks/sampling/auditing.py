@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcl.engines.networks.sampling.planning import PILOT_DRAWS, ProposalPlanner
+from mcl.engines.networks.sampling.bounding import Effort
+from mcl.engines.networks.sampling.planning import ProposalPlanner
 from mcl.engines.networks.sampling.program import Program
 from mcl.engines.networks.sampling.restarts import Restarts, landscape_of, restarts
 from mcl.engines.networks.sampling.scouts import Scouting, scouting
-from mcl.engines.networks.sampling.tallying import Question, expected_draws, mean_weight, pilot
+from mcl.engines.networks.sampling.tallying import PILOT_DRAWS, Question, expected_draws, mean_weight, pilot
 from mcl.numerics.accuracy import Check
 from mcl.numerics.answer import Sampling
 from mcl.numerics.estimates import Tally
@@ -79,7 +80,7 @@ def audited_program(
     trial = pilot(Question(program), size)
     total = mean_weight(program, trial, size).log
     cost = 2 * program.cost  # of a scout, which both proposals weigh
-    bounded = plan.bounded(total, most, cost / wanted, math.log(max(most / cost * MOST_MISSED, 1)), deadline)
+    bounded = plan.bounded(total, Effort(most, cost / wanted, math.log(max(most / cost * MOST_MISSED, 1))), deadline)
     scout = plan.laid_out(bounded, (), program.weighed)
 
     def scouted(count: float) -> Scouting:

@@ -20,8 +20,9 @@ from mcl.engines.networks.sampling.proposal import Draw, Potential, Proposal
 from mcl.numerics.arrays import Floats
 from mcl.runtime.context import progress
 
-_DAMPING = 0.7  # of each shift after the first
-_POWER_STEP = 2.0
+_LONGEST_STEP = 0.7  # the share of a whole shift that is made, after the first
+_POWER_STEP = 3.0
+_MOST_TRIES = 3
 _LEAST_POWER = 0.02  # as a share of an even one
 _TINY = 1e-300
 
@@ -40,6 +41,7 @@ class _MiniBucket:
         self.shift: Floats = np.zeros(())  # over the bucket's variable; those of one bucket cancel
         self.visits: Floats = np.ones(())  # the distribution of the rest of the scope
         self.outside: Floats = np.zeros(())  # what the later buckets say of it, in logarithms
+        self.entropy = 0.0  # of its rows, as they are visited
 
     def product(self) -> Floats:
         tables = [part if isinstance(part, LogFactor) else part.message for part in self.parts]
@@ -53,7 +55,8 @@ class MiniBuckets:
         buckets = Buckets[tuple[set[int], LogFactor | _MiniBucket]](order)
         self._buckets: list[list[_MiniBucket]] = []
         self.cells = self.count = 0
-        self._is_new = True
+        self.bound = math.inf  # a logarithm
+        self._step = _LONGEST_STEP
         for table in tables:
             buckets.add((set(table.scope), table), table.scope)
         for variable, parts in buckets:
@@ -67,18 +70,28 @@ class MiniBuckets:
         self._constants = [part for _, part in buckets.constants]
         self.is_exact = self.count == len(self._buckets)
 
-    def tighten(self) -> float:
-        """One round of shifting between the mini-buckets of each bucket. Gives the logarithm of the new bound."""
-        if not self._is_new:
-            for minis in reversed(self._buckets):
-                _look_back(minis)
+    def tighten(self) -> int:
+        """Lower the bound by shifting weight between the mini-buckets of each bucket. Gives the passes that it took."""
+        if self.bound == math.inf:
+            self.bound = self._pass(1.0)
+            return 1
+        for minis in reversed(self._buckets):
+            _look_back(minis)
+        saved = [(mini, mini.shift, mini.power) for minis in self._buckets for mini in minis]
+        for tries in range(1, _MOST_TRIES + 1):
+            if (bound := self._pass(self._step)) <= self.bound or tries == _MOST_TRIES:
+                break
+            # Each bucket moves as if the others stood still, so together they can overshoot.
+            self._step /= 3
+            for mini, shift, power in saved:
+                mini.shift, mini.power = shift, power
+        self.bound, self._step = bound, min(1.3 * self._step, _LONGEST_STEP)
+        return tries
+
+    def _pass(self, step: float) -> float:
         for done, minis in enumerate(self._buckets):
             progress("bounding the probability of the findings", done / len(self._buckets))
-            _eliminate(minis, 1.0 if self._is_new else _DAMPING)
-        self._is_new = False
-        return self._bound()
-
-    def _bound(self) -> float:
+            _eliminate(minis, step)
         return sum(float((part if isinstance(part, LogFactor) else part.message).logs) for part in self._constants)
 
     def proposal(self) -> Proposal:
@@ -91,7 +104,7 @@ class MiniBuckets:
                 continue
             draws.append(Draw(variable, context, mixture=tuple((m.scope[1:], m.power * m.rows) for m in minis)))
             terms += [LogFactor(mini.scope, mini.product() + reciprocal(mini.message.logs)) for mini in minis]
-        return Proposal(draws, terms, self._bound(), 2 * self.cells)
+        return Proposal(draws, terms, self.bound, 2 * self.cells)
 
 
 def _split(
@@ -115,11 +128,14 @@ def _split(
 
 
 def _eliminate(minis: Sequence[_MiniBucket], step: float) -> None:
-    """Shift the mini-buckets towards one belief about their variable, and send their messages."""
+    """Shift the mini-buckets towards one belief about their variable, favour the surer ones, and send the messages."""
     products = [mini.product() for mini in minis]
     if len(minis) > 1:
+        powers = np.array([mini.power * math.exp(-_POWER_STEP * step * mini.entropy) for mini in minis])
+        powers = np.maximum(powers / powers.sum(), _LEAST_POWER / len(minis))
         beliefs = []
-        for mini, product in zip(minis, products, strict=True):
+        for mini, product, power in zip(minis, products, (powers / powers.sum()).tolist(), strict=True):
+            mini.power = power
             belief = log_sum(((product + mini.outside) / mini.power).reshape(len(product), -1).T)
             beliefs.append(belief + reciprocal(log_sum(belief)))
         agreed = sum(mini.power * belief for mini, belief in zip(minis, beliefs, strict=True))
@@ -133,18 +149,12 @@ def _eliminate(minis: Sequence[_MiniBucket], step: float) -> None:
 
 
 def _look_back(minis: Sequence[_MiniBucket]) -> None:
-    """Tell the earlier mini-buckets which contexts matter, and give more power to those with surer rows."""
-    entropies = []
+    """Tell the earlier mini-buckets which of their contexts are visited."""
     for mini in minis:
         joint = mini.rows * mini.visits
         for part in mini.parts:
             if isinstance(part, _MiniBucket):
                 part.visits = summed(joint, [axis for axis, v in enumerate(mini.scope) if v not in part.scope[1:]])
         if len(minis) > 1:
-            entropies.append(-float((joint * np.log(mini.rows + _TINY)).sum()))
-    if entropies:
-        powers = np.array([mini.power for mini in minis]) * np.exp(-_POWER_STEP * np.array(entropies))
-        powers = np.maximum(powers / powers.sum(), _LEAST_POWER / len(minis))
-        for mini, power in zip(minis, (powers / powers.sum()).tolist(), strict=True):
+            mini.entropy = -float((joint * np.log(mini.rows + _TINY)).sum())
             mini.outside = mini.power * np.log(mini.visits + _TINY) + reciprocal(mini.message.logs)
-            mini.power = power

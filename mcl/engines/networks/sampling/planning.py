@@ -9,11 +9,11 @@ import numpy as np
 
 from mcl.engines.networks.network import Finding, Network
 from mcl.engines.networks.problem import minimal_conflict
-from mcl.engines.networks.sampling.bounding import tightest
+from mcl.engines.networks.sampling.bounding import Effort, tightest
 from mcl.engines.networks.sampling.bucket_proposal import bucket_proposal
 from mcl.engines.networks.sampling.program import Program, program_of
 from mcl.engines.networks.sampling.proposal import Proposal
-from mcl.engines.networks.sampling.tallying import Question, expected_draws, pilot
+from mcl.engines.networks.sampling.tallying import PILOT_DRAWS, Question, expected_draws, pilot
 from mcl.engines.networks.sampling.target import Target, target_of, weighting_proposal
 from mcl.engines.networks.sampling.tree_proposal import LEAVES, PRUNE, tree_proposal
 from mcl.errors import MclError
@@ -29,7 +29,6 @@ Built = TypeVar("Built")
 CELL_COST = 3.0  # of building one cell, in variable-draws
 BUILDING_SHARE = 0.4  # the most of a run's operations that go into the proposal
 GROWTH = 6  # in cells, from one proposal to the next
-PILOT_DRAWS = 2048
 _LATEST = 0.7  # the share of `seconds` after which a proposal is finished roughly
 _THINNED_COST = 5  # of a bucket that is too large, beside one that just fits
 _REMEMBERED = 24
@@ -77,7 +76,7 @@ class ProposalPlanner:
         if sampling.plain or sampling.prune is not None:
             shrinking = sampling.leaves or LEAVES, PRUNE if sampling.prune is None else sampling.prune
             trees = partial(tree_proposal, target.tables, target.sizes, target.order, *shrinking, self._deadline)
-            return self.laid_out(self._named(shrinking, lambda: self._completed(trees())), tallied, watched)
+            return self.laid_out(self._named(shrinking, lambda: target.completed(trees())), tallied, watched)
         return self.laid_out(self.proposal(sampling.leaves or self._leaves_for(sampling)), tallied, watched)
 
     def laid_out(self, proposal: Proposal, tallied: Sequence[int], watched: Sequence[int]) -> Program:
@@ -89,35 +88,34 @@ class ProposalPlanner:
 
         def build() -> Proposal:
             tables, beliefs = target.balanced if leaves < target.messages.max(initial=0) else (target.tables, {})
-            return self._completed(bucket_proposal(tables, target.sizes, target.order, beliefs, leaves, self._deadline))
+            return target.completed(
+                bucket_proposal(tables, target.sizes, target.order, beliefs, leaves, self._deadline)
+            )
 
         return self._named(leaves, build)
 
-    def bounded(self, total: float, most: float, price: float, hope: float, deadline: float = math.inf) -> Proposal:
-        """A proposal under which no weight passes exp(constant). The arguments are those of `tightest`."""
-        if self.leaves_within(max(thresholds.FREE_CELLS, most / CELL_COST)) == math.inf:
+    def bounded(self, total: float, effort: Effort, deadline: float = math.inf) -> Proposal:
+        """A proposal under which no weight passes exp(constant). `total` is the logarithm of a guess at their mean."""
+        if self.leaves_within(max(thresholds.FREE_CELLS, min(effort.most / CELL_COST, 10 * effort.price))) == math.inf:
             return self.proposal(math.inf)
-
-        def build() -> Proposal:
-            return self._completed(tightest(self.target, total, most, price, hope, deadline))
-
-        mini_buckets = self._named(("bounded", total, most, price, hope), build)
+        name = ("bounded", total, effort)
+        mini_buckets = self._named(name, lambda: tightest(self.target, total, effort, deadline))
         return min(mini_buckets, self._weighting(), key=lambda proposal: proposal.constant)
 
     def _weighting(self) -> Proposal:
         return self._named("weighting", lambda: weighting_proposal(self.target))
 
     def _named(self, name: Hashable, build: Callable[[], Proposal]) -> Proposal:
-        """No approximation turns a positive value into 0, so a total of 0 is a proof."""
-        proposal = self._recall(name, lambda: build()._replace(name=name))
-        if proposal.constant == -math.inf:
+        def built() -> Proposal:
+            proposal = build()._replace(name=name)
+            if proposal.hurried:  # It serves this question alone, and so does whatever is built from it.
+                self._memory = self._memory.copy()
+            return proposal
+
+        proposal = self._recall(name, built)
+        if proposal.constant == -math.inf:  # No approximation turns a positive value into 0, so this is a proof.
             raise Impossible
         return proposal
-
-    def _completed(self, proposal: Proposal) -> Proposal:
-        if proposal.hurried:  # It serves this question alone, and so does whatever is built from it.
-            self._memory = self._memory.copy()
-        return self.target.completed(proposal)
 
     def leaves_within(self, cells: float) -> float:
         """The largest limit on a message under which a proposal takes about so many cells; inf if all is exact."""

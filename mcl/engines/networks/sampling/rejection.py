@@ -7,9 +7,10 @@ from itertools import repeat
 import numpy as np
 
 from mcl.engines.networks.sampling.batches import Batch, largest_batch
-from mcl.engines.networks.sampling.planning import PILOT_DRAWS, ProposalPlanner
+from mcl.engines.networks.sampling.bounding import Effort
+from mcl.engines.networks.sampling.planning import ProposalPlanner
 from mcl.engines.networks.sampling.program import Program
-from mcl.engines.networks.sampling.tallying import Question, mean_weight, pilot
+from mcl.engines.networks.sampling.tallying import pilot_total
 from mcl.numerics.arrays import Array, Ints
 from mcl.numerics.estimates import MOST_DEAD_DRAWS
 from mcl.runtime import thresholds
@@ -43,10 +44,12 @@ def _bounded_program(plan: ProposalPlanner, count: int) -> tuple[Program, float]
     first = plan.laid_out(plan.proposal(plan.leaves_within(thresholds.FREE_CELLS)), (), everything)
     if not first.components:
         return first._replace(constant=0.0), 1.0
-    total, price = mean_weight(first, pilot(Question(first), PILOT_DRAWS), PILOT_DRAWS).log, count * first.cost
-    proposal = plan.bounded(total, thresholds.MOST_CHECKING, price, math.log(max(limits().operations / price, 1)))
+    total, price = pilot_total(first), count * first.cost
+    proposal = plan.bounded(
+        total, Effort(thresholds.MOST_CHECKING, price, math.log(max(limits().operations / price, 1)))
+    )
     program = plan.laid_out(proposal, (), everything)
-    total = max(total, mean_weight(program, pilot(Question(program), PILOT_DRAWS), PILOT_DRAWS).log)
+    total = max(total, pilot_total(program))
     rate = math.exp(np.clip(total - proposal.constant, -600, 0)) if total > -math.inf else 0.0
     return program._replace(constant=program.constant - proposal.constant), rate
 

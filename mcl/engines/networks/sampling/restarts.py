@@ -108,27 +108,15 @@ def _restart(job: tuple[Landscape, Program], size: int, random: np.random.Genera
     land, checked = job
     count, run = len(land.sizes), _sweep.sized(10 * size * land.cost)
     noise, scores = random.gumbel(size=_NOISE + land.sizes.max()), np.empty(land.sizes.max())
+    tables = land.sizes, land.link_start, land.links, land.logs
     holders = np.repeat(np.arange(count), np.diff(land.link_start))
 
     def settle(states: Ints, held: Bools, powers: Floats) -> Floats:
         places = np.tile(land.table_start, (size, 1))
         np.add.at(places.T, land.links[:, 0], states.T[holders] * land.links[:, 1:])
         for power in powers.tolist():
-            order, starts = random.permutation(count), random.integers(_NOISE, size=states.shape)
-            run(
-                land.sizes,
-                land.link_start,
-                land.links,
-                land.logs,
-                power,
-                order,
-                noise,
-                starts,
-                held,
-                states,
-                places,
-                scores,
-            )
+            order, starts = random.permutation(count), np.asarray(random.integers(_NOISE, size=states.shape))
+            run(*tables, power, order, noise, starts, held, states, places, scores)
         return np.where(land.is_zero[places].any(axis=1), -np.inf, land.logs[places].sum(axis=1))
 
     free = np.zeros((size, count), np.bool_)

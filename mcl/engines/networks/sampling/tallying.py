@@ -17,6 +17,7 @@ from mcl.runtime.blocks import stream
 
 DRAW_RATE = 2e8  # variable-draws a second, assumed when `seconds` is turned into a budget
 _INTERPRETED_RATE = 2e6
+PILOT_DRAWS = 2048
 _UNITS = 64
 _PILOT_STREAM = 1 << 60  # one that no run reaches
 
@@ -172,6 +173,11 @@ def mean_weight(program: Program, tally: Tally, batch: int) -> MeanWeight:
     errors = np.hypot(means.stderr(0) / means.mean, components.unseen)
     log = program.constant + np.sum(np.log(means.mean) + components.scale)
     return MeanWeight(float(log), float(np.linalg.norm(errors)))
+
+
+def pilot_total(program: Program) -> float:
+    """The logarithm of a pilot's estimate of the probability of the evidence."""
+    return mean_weight(program, pilot(Question(program), PILOT_DRAWS), PILOT_DRAWS).log
 
 
 def component_means(tally: Tally, batch: int) -> Tally:

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 
@@ -12,10 +13,13 @@ from mcl.engines.networks.network import Finding, Network
 from mcl.engines.networks.ordering import find_order
 from mcl.engines.networks.problem import Problem, reduced
 from mcl.engines.networks.sampling.beliefs import balanced
-from mcl.engines.networks.sampling.log_factors import LogFactor, log_factor, multiplied, separated, softmax
+from mcl.engines.networks.sampling.log_factors import LogFactor, log_factor, log_sum, multiplied, separated, softmax
 from mcl.engines.networks.sampling.proposal import Draw, Potential, Proposal
 from mcl.numerics.arrays import Bools, Floats, Ints
 from mcl.numerics.estimates import NO_SCALE
+from mcl.runtime import thresholds
+
+Owned: TypeAlias = Sequence[tuple[int, LogFactor]]
 
 _ORDER_STEPS, _ORDER_MOVES = 8e6, 1e6
 
@@ -26,7 +30,7 @@ class Target:
     `owned` pairs each table with the node whose conditional it is, parents first, or with -1.
     """
 
-    def __init__(self, sizes: Ints, possible: Bools, owned: Sequence[tuple[int, LogFactor]], plain: bool) -> None:
+    def __init__(self, sizes: Ints, possible: Bools, owned: Owned, plain: bool) -> None:
         self.sizes, self.possible, self.owned = sizes, possible, owned
         self.tables: list[LogFactor] = []  # those that bear on the evidence
         self.forward: list[Draw] = []  # nodes with no evidence below them need no elimination, and are drawn last
@@ -103,18 +107,43 @@ def target_of(network: Network, evidence: Sequence[Finding], nodes: Sequence[int
     problem = reduced(network, evidence, nodes)
     if problem is None:
         return None
-    if plain:
-        return _sliced(network, evidence, problem)
-    scopes = np.split(problem.scope, problem.scope_start[1:-1])
+    sizes, possible, owned = _sliced(network, evidence, problem) if plain else _unpacked(problem)
+    unasked = set(range(network.stated, len(network))).difference(nodes or ())
+    return Target(sizes, possible, _without_links(owned, unasked, sizes), plain)
+
+
+def _unpacked(problem: Problem) -> tuple[Ints, Bools, Owned]:
     logs = np.split(log_factor((), problem.values).logs, problem.value_start[1:-1])
     owned = [
-        (owner, LogFactor(tuple(scope.tolist()), part.reshape(problem.sizes[scope])))
-        for owner, scope, part in zip(problem.owners.tolist(), scopes, logs, strict=False)
+        (owner, LogFactor(tuple(scope), part.reshape(problem.sizes[scope])))
+        for owner, scope, part in zip(problem.owners.tolist(), problem.scopes(), logs, strict=False)
     ]
-    return Target(problem.sizes, problem.possible, owned, plain)
+    return problem.sizes, problem.possible, owned
 
 
-def _sliced(network: Network, evidence: Sequence[Finding], problem: Problem) -> Target:
+def _without_links(owned: Owned, auxiliary: set[int], sizes: Ints) -> Owned:
+    """Sum out each auxiliary node that only links two tables, while their product is small. Its size becomes 1.
+
+    The rigid ties along a noisy node's chain mislead belief propagation, and trap a Gibbs sampler.
+    """
+    uses = Counter(variable for _, table in owned for variable in table.scope if variable in auxiliary)
+    tables: dict[int, tuple[int, LogFactor]] = {}
+    homes: dict[int, int] = {}  # of each link that has been met, the place of its own table
+    for place, (owner, table) in enumerate(owned):
+        for link in [variable for variable in table.scope if variable in homes]:
+            own = tables[homes[link]][1]
+            scope = list(dict.fromkeys((link, *own.scope, *table.scope)))
+            if math.prod(sizes[scope[1:]].tolist()) <= thresholds.MERGED_CELLS:
+                table = LogFactor(tuple(scope[1:]), log_sum(multiplied([own, table], scope).logs))
+                del tables[homes[link]]
+                sizes[link] = 1
+        tables[place] = owner, table
+        if uses[owner] == 2 and owner in table.scope:
+            homes[owner] = place
+    return list(tables.values())
+
+
+def _sliced(network: Network, evidence: Sequence[Finding], problem: Problem) -> tuple[Ints, Bools, Owned]:
     possible = np.repeat(problem.sizes > 0, network.sizes)
     allowed = np.split(possible, network.offsets[1:-1])
     for finding in evidence:
@@ -128,7 +157,7 @@ def _sliced(network: Network, evidence: Sequence[Finding], problem: Problem) -> 
     owners = problem.owners[problem.owners >= 0].tolist()
     owned = [(node, cut((*network.parents[node], node), network.nodes[node].table)) for node in owners]
     weights = [(-1, cut((finding.node,), finding.likelihood)) for finding in evidence]
-    return Target(sizes, possible, owned + weights, plain=True)
+    return sizes, possible, owned + weights
 
 
 def conditional_draw(variable: int, tables: Sequence[LogFactor]) -> tuple[Draw, LogFactor]:
