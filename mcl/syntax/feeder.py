@@ -1,11 +1,12 @@
 """Between lexer and parser: which words are names, and which line ends end a statement."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
 from lark.parsers.lalr_analysis import Shift
 
-from mcl.syntax.grammar import keywords
+from mcl.syntax.grammar import keywords, later_words
 from mcl.syntax.tokens import OPENERS, Token
 
 # Enough tokens to tell `time - 1` from `time -1 -> 0`, and `start when c -> x` from a start.
@@ -34,9 +35,9 @@ class Feeder:
             self.position, text = position, token.text
             if text == "\n" and self._goes_on():
                 continue
-            if text in self._keywords and self._is_name(token.type):
+            if text in self._keywords and self._is_name(token.type, text in later_words()):
                 token = self.tokens[self.position] = Token("NAME", text, token.span)
-            elif token.type == "STRING" and text[1:-1] in self._keywords:
+            elif token.type == "STRING" and text[1:-1] in self._keywords and text[1:-1] not in later_words():
                 token = token._replace(hides_keyword=not self._is_name(text[1:-1].upper()))
             yield token
             if token.type == "END":
@@ -62,15 +63,42 @@ class Feeder:
         maybe = before.text in _MAYBE_CONTINUERS or after.text == "{" or (before.text == "\n" and self.position > 0)
         return maybe and not self.accepts("END")
 
-    def _is_name(self, keyword: str) -> bool:
+    def _is_name(self, keyword: str, gives_way: bool = False) -> bool:
         as_name = self._after(self._stack, "NAME")
         if as_name is None:
             return False
         as_word = self._after(self._stack, keyword)
         if as_word is None:
             return True
+        if gives_way:
+            name_reaches = self._reach(as_name)
+            return name_reaches == math.inf or name_reaches >= self._reach(as_word)
         word_lasts = self._lasts(as_word, self.position + 1, LOOK_AHEAD)
         return word_lasts < LOOK_AHEAD and self._lasts(as_name, self.position + 1, LOOK_AHEAD) > word_lasts
+
+    def _reach(self, stack: list[int]) -> float:
+        """The position of the first token ahead that no reading takes; inf if one ends the line or the open bracket.
+
+        This rests on the text alone, so it holds for names that an include, a later `with` or the host will give.
+        """
+        stacks, depth, last = [stack], 0, self.tokens[self.position]
+        for position in range(self.position + 1, len(self.tokens)):
+            token = self.tokens[position]
+            if token.type in ("END", "$END") and any(self._after(each, "END") for each in stacks):
+                break
+            if token.text == "\n":
+                continue
+            if token.type == "$END" and last.text in _MAYBE_CONTINUERS and self.tokens[position - 1].text == "\n":
+                break  # The REPL has more lines to come.
+            kinds = {token.type, "NAME"} if token.text in self._keywords else {token.type}
+            taken = {tuple(after) for each in stacks for kind in kinds if (after := self._after(each, kind))}
+            if not taken:
+                return position
+            stacks, last = list(map(list, taken)), token
+            depth += (token.text in OPENERS) - (token.text in OPENERS.values())
+            if depth < 0:
+                break
+        return math.inf
 
     def _lasts(self, stack: list[int], position: int, most: int) -> int:
         """How many tokens from `position` on the parser could take, up to `most`."""

@@ -26,6 +26,14 @@ SETTINGS: dict[str, Any] = {
     "maybe_placeholders": False,
 }
 
+# The words of version 0.1.0. This list never grows.
+_FIRST_WORDS = """
+    absorb absorbing and antithetic assert at avoiding by chain classify do during else evidence exact expect explain
+    first fit for formula frequency from given if in include independent label let load longrun mixing mod network node
+    not on or plot posterior prob reachable reached reward sample save simulate spectrum start states stationary stay
+    time to until using visits walk weighting when where with within
+"""
+
 
 @cache
 def compiled_grammar() -> Lark:
@@ -47,6 +55,12 @@ def token_types() -> dict[str, str]:
 @cache
 def keywords() -> frozenset[str]:
     return frozenset(filter(str.isalpha, token_types()))
+
+
+@cache
+def later_words() -> frozenset[str]:
+    """The words added since 0.1.0. Scripts may have them as names, so they give way wherever a name fits."""
+    return keywords().difference(_FIRST_WORDS.split())
 
 
 @cache

@@ -1,12 +1,13 @@
 """Half-typed text as a tree. The parser says which tokens would finish it, so no second grammar is needed."""
 
+from collections.abc import Container
 from contextlib import suppress
 from typing import NamedTuple
 
 from mcl.errors import MclError, Source, Span
 from mcl.syntax import tree
 from mcl.syntax.feeder import Feeder
-from mcl.syntax.grammar import keywords, token_types
+from mcl.syntax.grammar import keywords, later_words, token_types
 from mcl.syntax.lexer import lex, parser_tokens
 from mcl.syntax.parser import Parser
 from mcl.syntax.tokens import OPENERS, Token
@@ -26,7 +27,7 @@ class Prefix(NamedTuple):
     readings: list[tree.Statement]  # the last statement, finished in each likely way, with a name at the cursor
 
 
-def parse_prefix(text: str) -> Prefix | None:
+def parse_prefix(text: str, declared: Container[str]) -> Prefix | None:
     """None in a comment, straight after a closing quote, or after a syntax error."""
     source = Source("<prefix>", text)
     tokens, typed = list(lex(source, is_being_typed=True)), ""
@@ -41,16 +42,23 @@ def parse_prefix(text: str) -> Prefix | None:
     span = Span(source, cursor, len(text), text.count("\n") + 1)
     hole = Token("NAME", "_", span)
     *before, _ = parser_tokens([*tokens, hole], source)
-    readings: list[tree.Statement] = []
-    prefix = None
     # `prob ra` may go on as a finding or with an arrow.
-    for after in ([], [Token(token_types()["->"], "->", span._replace(start=span.end))]):
+    attempts = [before, [*before, Token(token_types()["->"], "->", span._replace(start=span.end))]]
+    if len(before) > 1 and (word := before[-2]).text in later_words() and word.text in declared:
+        attempts.append([*before[:-2], word._replace(type="NAME"), hole])  # `information wi` may go on as `with`.
+    readings: list[tree.Statement] = []
+    words: list[str] = []
+    prefix = None
+    for attempt in attempts:
         with suppress(MclError):
-            parser = Parser([*before, *after, Token("$END", "", span)])
+            parser = Parser([*attempt, Token("$END", "", span)])
             for token in parser.feeder:
                 if token is hole:
-                    words = [word for word in sorted(keywords()) if parser.feeder.accepts(token_types()[word])]
-                    prefix = prefix or Prefix(typed, cursor, words, parser.feeder.accepts("STRING"), readings)
+                    fitting = [each for each in sorted(keywords()) if parser.feeder.accepts(token_types()[each])]
+                    takes_name = parser.feeder.accepts("STRING")
+                    if prefix is None or attempt is not attempts[1]:
+                        words += fitting
+                        prefix = Prefix(typed, cursor, words, takes_name, readings)
                 if token.type == "$END":
                     finish(parser, span._replace(start=span.end + 1, end=span.end + 1))
                 parser.feed(token)

@@ -87,7 +87,8 @@ def _stub(tokens: list[Token]) -> list[tree.Statement]:
     parser = Parser([*tokens[:2], Token("$END", "", span)])
     try:
         parser.feed(tokens[0])
-        parser.feed(tokens[1]._replace(type="NAME") if tokens[1].text in keywords() else tokens[1])
+        is_name = tokens[1].text in keywords() and parser.feeder.accepts("NAME")  # unlike "node" after "noisy"
+        parser.feed(tokens[1]._replace(type="NAME") if is_name else tokens[1])
         finish(parser, span)
         parser.feed(Token("$END", "", span))
     except MclError:
