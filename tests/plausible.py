@@ -39,10 +39,11 @@ FORMS = {
         expect NUM from FROM in STEPS; expect cost during 0..3; expect NUM until SET; expect cost discount_rate=5%;
         visits GOAL from FROM longrun; stay SET; stationary c; stationary c from STATE group=INT top=2; classify c;
         mixing c; simulate c steps=4; frequency SET steps=4""",
-    "FINDING": "x=0; y != 1; w=lo; x={1, 2}; w ~ [p, 1]; do y=0; z=no; z=yes",
+    "FINDING": "x=0; y != 1; w=lo; x={1, 2}; w ~ [p, 1]; do y=0; z=no; z=yes; {TEST}; not {z == no and TEST}",
     "NODE": "x; y; w; z; z; *; z, x",
     "INFER": """posterior NODE; posterior NODE | FINDING, FINDING; prob z=yes | FINDING; prob FINDING, FINDING;
-        explain NODE | FINDING; independent x, y | z; simulate main | FINDING n=3""",
+        explain NODE | FINDING; independent x, y | z; simulate main | FINDING n=3; prob {TEST} | FINDING;
+        expect NUM | FINDING; expect NUM * (z == yes); information NODE | FINDING""",
 }
 CONSTANTS = "let p = 1/3; let K = 2; let v = [1, 1/2, 3]; let m = {0: 5, 2: 1/4}; let f(k) = 2 * k - 1\n"
 STATES = "states (x in 0..K, y in -1..1, w in {lo, hi})"
@@ -52,6 +53,9 @@ SCRIPTS = [
     f"chain c {{ {STATES}; {NAMES}; RULES }}\nASK HOW\nASK HOW",
     f"chain c {{ {STATES}; {NAMES}; RULES }}\n2 * (ASK HOW) + 1",
     f"{PARENTS}\nnode z | x, y, w {{ _ when TEST -> yes: CHANCE, no: rest; else -> no }}\nINFER HOW",
+    # An expression in a query about nodes, and in a node's rules.
+    f"""{PARENTS}\nnode z | x, y, w {{ _ when <TEST> -> yes; else -> no }}
+    assert near((prob {{<TEST>}}), (prob z=yes))""",
     # An expression in all states at once, and in one.
     f"""chain c {{ {STATES}; _ -> (x, y, w); reward r = <NUM> }}
     let lo = "lo"; let hi = "hi"; let g(x, y, w) = <NUM>; let all = expect r from * in 0

@@ -15,7 +15,13 @@ from mcl.language.environment.scope import Env
 from mcl.language.environment.symbols import Symbols
 from mcl.language.expressions.names import CONSTANTS, require_arity, undefined, undefined_function
 from mcl.language.expressions.options import clauses_by_word
-from mcl.language.queries.evidence import not_a_node, not_a_node_state, undefined_evidence
+from mcl.language.queries.evidence import (
+    is_condition,
+    not_a_node,
+    not_a_node_state,
+    undefined_evidence,
+    undefined_over_nodes,
+)
 from mcl.language.queries.routing import Route, fitting_specs, possible_routes
 from mcl.language.queries.specs import Kinds, Part
 from mcl.language.values.types import MISSING
@@ -34,7 +40,7 @@ class Place(NamedTuple):
     local_names: frozenset[str] = frozenset()  # parameters, loop variables and overrides
     in_function: bool = False
     is_lenient: bool = False  # any word is right here, because it can stand for itself or for something still to come
-    node: str = ""  # of a node's state
+    node: str = ""  # of a node's state, or of what is compared with a node
     query: tree.Query | None = None
     clauses: Mapping[str, ClauseSpec] = MappingProxyType({})  # of a clause: those that could stand in its place
 
@@ -113,10 +119,17 @@ class Resolver:
             case Operand.CONSTANT:
                 is_known = any(model.constant(name.text) is not MISSING for model in place.models)
                 frame.model = None
-            case _:
-                is_known = any(model.has_name(name.text) for model in place.models)
+            case _:  # Among chains, an `expect` may still be meant for a network.
+                is_known = any(
+                    model.has_name(name.text) or (model.nodes and model.constant(name.text) is not MISSING)
+                    for model in place.models
+                )
         is_word = name.text in CONSTANTS or name.text == "_" or (first is not None and name.text in _START_WORDS)
-        return None if is_known or is_word or name.quoted else undefined(name, frame)
+        if is_known or is_word or name.quoted:
+            return None
+        if place.takes is Operand.OVER_NODES and first:
+            return undefined_over_nodes(name, first.title, first.nodes, place.node, self.env)
+        return undefined(name, frame)
 
     def _is_declared(self, name: tree.Name, place: Place) -> bool:
         return any(name.text in names for names in (place.local_names, self.env.overrides, self.env.scope.names))
@@ -205,6 +218,9 @@ class Resolver:
                     self._expression(item, place)
             case tree.Unary(operator="not", operand=operand) if place.takes is Operand.STATES:
                 self._expression(operand, place)
+            case tree.Operation(operators=("==" | "!=" | "in" | "not in",), operands=(tree.Name() as left, right)):
+                self._expression(left, inner)
+                self._expression(right, inner._replace(node=left.text))
             case _:
                 for child in tree.subexpressions(expression):
                     self._expression(child, inner)
@@ -270,17 +286,22 @@ class Resolver:
 
     def _operand(self, written: tree.Expression | tree.Finding, takes: Operand, place: Place) -> None:
         if isinstance(written, tree.Finding):
-            self._finding(written, place)
+            self._finding(written, place, takes_conditions=takes is Operand.FINDINGS)
         elif takes is Operand.NODES:
             self._mention(written, place.taking(takes))
-        elif takes in _SEES_MODEL:
+        elif takes in _SEES_MODEL or takes is Operand.OVER_NODES:
             self._expression(written, place.taking(takes))
         else:  # Routing has checked a model's name.
             is_lenient = takes in (Operand.WORDS, Operand.MODEL)
             self._expression(written, place._replace(takes=takes, models=(), is_lenient=is_lenient))
 
-    def _finding(self, finding: tree.Finding, place: Place) -> None:
+    def _finding(self, finding: tree.Finding, place: Place, takes_conditions: bool = True) -> None:
         subject, value = finding.subject, finding.value
+        if takes_conditions and value is None and is_condition(subject):
+            # Declared evidence may be meant for a network that is still to come.
+            models = (*place.models, Symbols("", is_open=True)) if place.is_lenient else place.models
+            self._expression(subject, place._replace(takes=Operand.OVER_NODES, models=models))
+            return
         self._mention(subject, place._replace(takes=Operand.NODES if value else Operand.FINDINGS))
         node = subject.text if isinstance(subject, tree.Name) and not self._is_declared(subject, place) else ""
         state = place._replace(takes=Operand.NODE_STATE, node=node)
@@ -314,13 +335,15 @@ class Resolver:
 
 def _operand_of(place: Place) -> Place:
     """The place of an operand of the expression at this place."""
-    if place.takes is Operand.RULE:
-        return place.taking(Operand.RULE)
+    if place.takes in (Operand.RULE, Operand.OVER_NODES):
+        return place.taking(place.takes)
     return place.taking(Operand.PER_STATE if place.takes in _SEES_MODEL else Operand.VALUE)
 
 
 def _member_of(place: Place) -> Place:
     """In a model a set's members must be its names. Outside one, a word with no other meaning stands for itself."""
+    if place.takes is Operand.OVER_NODES:
+        return place.taking(place.takes)
     if place.takes in _SEES_MODEL:
         return place.taking(Operand.RULE if place.takes is Operand.RULE else Operand.MEMBER)
     return place.taking(Operand.WORDS, is_lenient=True)

@@ -30,6 +30,7 @@ class Operand(Enum):
     STATES = auto()  # a state, a set of states or a distribution
     MEMBER = auto()  # of a set in braces: a state, or a condition on the variables
     PER_STATE = auto()  # an expression with a value in each state, such as a reward
+    OVER_NODES = auto()  # an expression in which a node stands for its state
     RULE = auto()  # any part of a rule
     NODES = auto()
     FINDINGS = auto()
@@ -101,7 +102,7 @@ STATEMENTS = {
         TEST + 'save simulate main n=5000 seed=1 to "cases.csv"\nnetwork learned = fit main "cases.csv"\nposterior Ill',
     ),
     "evidence": Entry(
-        "evidence NAME = X=a, Y != b, Z={c, d}, W ~ {e: 0.9, f: 0.2}, do V=g",
+        "evidence NAME = X=a, Y != b, Z={c, d}, W ~ {e: 0.9, f: 0.2}, do V=g, {CONDITION}",
         "Name some findings.",
         TEST + "evidence e = Test=positive\nposterior Ill | e",
     ),

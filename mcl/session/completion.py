@@ -24,7 +24,15 @@ from mcl.syntax.prefix import Prefix, parse_prefix
 MOST = 200
 _FEW = 30  # numbered states are offered only if there are no more than this
 _NOT_OFFERED = frozenset({"and", "or", "not", "mod", "if", "by", "do"})  # They fit almost anywhere, and are short.
-_TAKES_VALUE = (Operand.VALUE, Operand.CONSTANT, Operand.WORDS, Operand.FUNCTION, Operand.PER_STATE, Operand.RULE)
+_TAKES_VALUE = (
+    Operand.VALUE,
+    Operand.CONSTANT,
+    Operand.WORDS,
+    Operand.FUNCTION,
+    Operand.PER_STATE,
+    Operand.OVER_NODES,
+    Operand.RULE,
+)
 
 
 class Candidate(NamedTuple):
@@ -36,7 +44,7 @@ class Candidate(NamedTuple):
 
 def candidates_at(text: str, env: Env) -> tuple[str, list[Candidate]]:
     """The end of the text that a candidate would replace, and the candidates, the likeliest first."""
-    if (prefix := parse_prefix(text)) is None:
+    if (prefix := parse_prefix(text, {*env.scope.names, *env.overrides})) is None:
         return "", []
     places = [place for reading in prefix.readings for place in _places_at(prefix.cursor, reading, env)]
     if any(place.takes is Operand.FILE for place in places) and prefix.typed[:1] in ('"', ""):
@@ -89,6 +97,10 @@ def _names(place: Place, typed: str, env: Env) -> Iterator[Candidate]:
     if takes in (Operand.NODES, Operand.FINDINGS):
         yield from _declared(env, "evidence") if takes is Operand.FINDINGS else ()
         yield from (Candidate(_written(node), "node") for model in models for node in model.nodes)
+    if takes in (Operand.OVER_NODES, Operand.PER_STATE):
+        for model in models:
+            yield from (Candidate(_written(state), "state") for state in model.nodes.get(place.node) or ())
+            yield from (Candidate(quoted(node), "node") for node in model.nodes)
     if takes is Operand.NODE_STATE:
         states = next((model.nodes[place.node] for model in models if place.node in model.nodes), None)
         yield from (Candidate(_written(state), "state") for state in states) if states else _declared(env, "value")

@@ -2,10 +2,18 @@
 
 from mcl.core.task import Method
 from mcl.kinds.network import solvers
-from mcl.kinds.network.bind import bind_explain, bind_independent, bind_posterior, bind_prob, bind_simulate
+from mcl.kinds.network.bind import (
+    bind_expect,
+    bind_explain,
+    bind_independent,
+    bind_information,
+    bind_posterior,
+    bind_prob,
+    bind_simulate,
+)
 from mcl.kinds.network.vocabulary import LEAVES, PRUNE, WEIGHTING
 from mcl.language.queries.specs import QuerySpec, specs_by_word
-from mcl.language.vocabulary import DRAWS, GIVEN, SEED, TEST, TOP, Entry, Operand
+from mcl.language.vocabulary import DRAWS, GIVEN, SEED, TEST, TOP, ClauseSpec, Entry, Operand
 
 _SAMPLING = (WEIGHTING, LEAVES, PRUNE)
 
@@ -14,7 +22,11 @@ NETWORK_QUERIES = specs_by_word(
         "prob",
         Operand.FINDINGS,
         clauses=(GIVEN, *_SAMPLING),
-        help=Entry("prob X=a [| EVIDENCE]", "The probability of some findings.", TEST + "prob Ill=yes | Test=positive"),
+        help=Entry(
+            "prob X=a or {CONDITION} [| EVIDENCE]",
+            "The probability of some findings, or of any condition on nodes.",
+            TEST + "prob Ill=yes | Test=positive\nprob {Ill == yes or Test == positive}",
+        ),
         bind=bind_prob,
         solvers={
             Method.COMPUTED: solvers.computed_prob,
@@ -39,6 +51,35 @@ NETWORK_QUERIES = specs_by_word(
         },
     ),
     QuerySpec(
+        "expect",
+        Operand.OVER_NODES,
+        clauses=(GIVEN, *_SAMPLING),
+        help=Entry(
+            "expect EXPRESSION [| EVIDENCE]",
+            "The mean of an expression over nodes.",
+            TEST + "expect 5000 * (Ill == yes) + 20 | Test=positive",
+        ),
+        bind=bind_expect,
+        solvers={
+            Method.COMPUTED: solvers.computed_mean,
+            Method.EXACT: solvers.computed_mean,
+            Method.SAMPLED: solvers.sampled_mean,
+        },
+        defers=True,
+    ),
+    QuerySpec(
+        "information",
+        Operand.NODES,
+        clauses=(GIVEN, TOP),
+        help=Entry(
+            "information X [| EVIDENCE]",
+            "How many bits each other node would tell about X, largest first.",
+            TEST + "information Ill",
+        ),
+        bind=bind_information,
+        solvers={Method.COMPUTED: solvers.information},
+    ),
+    QuerySpec(
         "explain",
         Operand.NODES,
         clauses=(GIVEN,),
@@ -54,7 +95,7 @@ NETWORK_QUERIES = specs_by_word(
     QuerySpec(
         "independent",
         Operand.NODES,
-        clauses=(GIVEN,),
+        clauses=(ClauseSpec("|", Operand.NODES),),
         help=Entry(
             "independent X, Y [| Z, W]",
             "Whether the graph makes two nodes independent, given others.",

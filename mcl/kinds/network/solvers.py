@@ -1,5 +1,6 @@
 """The solvers of the queries about a network. Each imports its engine when it runs."""
 
+from contextlib import suppress
 from itertools import pairwise
 
 import numpy as np
@@ -7,30 +8,43 @@ import numpy as np
 from mcl.core.results import Axis, Provenance, Result
 from mcl.core.task import Method, Task
 from mcl.engines.networks.network import Network
-from mcl.kinds.network.bind import CasesQuestion, EventQuestion, NodesQuestion, SeparationQuestion, node_axis
-from mcl.language.queries.tabulation import tabulate
+from mcl.errors import IntractableError, LimitError, MclError
+from mcl.kinds.network.bind import (
+    CasesQuestion,
+    EventQuestion,
+    MeanQuestion,
+    NodesQuestion,
+    SeparationQuestion,
+    node_axis,
+)
+from mcl.language.environment.retry import within_budget
+from mcl.language.queries.tabulation import rounding_of, tabulate
 from mcl.language.values.result_values import result_of
-from mcl.numerics.accuracy import Accuracy, Run
+from mcl.numerics.accuracy import PROMISED, Accuracy, Run
 from mcl.numerics.answer import Answer
 from mcl.numerics.wide import Wide
+from mcl.syntax.names import quoted
 
 
 def computed_posterior(network: Network, task: Task[NodesQuestion]) -> Result:
     from mcl.engines.networks.inference import joint, posteriors
 
-    (nodes, evidence), exact = task.question, task.method is Method.EXACT
+    (nodes, evidence, derivation), exact = task.question, task.method is Method.EXACT
+    whole = derivation.network(evidence, exact) if derivation else network
     if nodes is None:
-        return _node_by_node(network, Answer(posteriors(network, evidence, exact)))
-    return tabulate(task, Answer(joint(network, nodes, evidence, exact)), "distribution")
+        every = posteriors(whole, evidence, exact)
+        return _node_by_node(network, Answer(every[: network.offsets[-1]] if derivation else every))
+    return tabulate(task, Answer(joint(whole, nodes, evidence, exact)), "distribution")
 
 
 def sampled_posterior(network: Network, task: Task[NodesQuestion]) -> Result:
     from mcl.engines.networks.sampling import queries
 
-    (nodes, evidence), sampling = task.question, task.require_sampling()
+    (nodes, evidence, derivation), sampling = task.question, task.require_sampling()
+    whole = derivation.network(evidence) if derivation else network
     if nodes is None:
-        return _node_by_node(network, queries.posteriors(network, evidence, sampling))
-    return tabulate(task, queries.joint(network, nodes, evidence, sampling), "distribution")
+        return _node_by_node(network, queries.posteriors(whole, evidence, sampling))
+    return tabulate(task, queries.joint(whole, nodes, evidence, sampling), "distribution")
 
 
 def _node_by_node(network: Network, answer: Answer) -> Result:
@@ -42,13 +56,22 @@ def _node_by_node(network: Network, answer: Answer) -> Result:
 def computed_prob(network: Network, task: Task[EventQuestion]) -> Result:
     from mcl.engines.networks import inference
 
-    return _with_log(task, Answer(inference.probability(network, *task.question, task.method is Method.EXACT)))
+    (event, evidence, _), exact = task.question, task.method is Method.EXACT
+    whole = _for_event(network, task.question, exact)
+    return _with_log(task, Answer(inference.probability(whole, event, evidence, exact)))
 
 
 def sampled_prob(network: Network, task: Task[EventQuestion]) -> Result:
     from mcl.engines.networks.sampling import queries
 
-    return _with_log(task, queries.probability(network, *task.question, task.require_sampling()))
+    (event, evidence, _), whole = task.question, _for_event(network, task.question, exact=False)
+    return _with_log(task, queries.probability(whole, event, evidence, task.require_sampling()))
+
+
+def _for_event(network: Network, question: EventQuestion, exact: bool) -> Network:
+    """The event's own findings can rule out a fault, as in `prob N != 0, {1 / N < 0.5}`."""
+    event, evidence, derivation = question
+    return derivation.network([*evidence, *event], exact) if derivation else network
 
 
 def _with_log(task: Task[object], answer: Answer) -> Result:
@@ -57,11 +80,60 @@ def _with_log(task: Task[object], answer: Answer) -> Result:
     return result
 
 
+def computed_mean(network: Network, task: Task[MeanQuestion]) -> Result:
+    from mcl.engines.networks.expectation import mean
+
+    (summands, evidence, derivation), exact = task.question, task.method is Method.EXACT
+    whole = derivation.network(evidence, exact) if derivation else network
+    return tabulate(task, mean(whole, summands, evidence, rounding_of(task), exact))
+
+
+def sampled_mean(network: Network, task: Task[MeanQuestion]) -> Result:
+    from mcl.engines.networks.expectation import sampled_mean as estimate
+
+    summands, evidence, derivation = task.question
+    whole = derivation.network(evidence) if derivation else network
+    return tabulate(task, estimate(whole, summands, evidence, task.require_sampling()))
+
+
+def information(network: Network, task: Task[NodesQuestion]) -> Result:
+    from mcl.engines.networks.information import in_fractions, mutual_information
+
+    (nodes, evidence, derivation), (axis,) = task.question, task.axes
+    assert nodes
+    whole = derivation.network(evidence) if derivation else network
+    others = [network.index[name] for name in axis.labels]
+    try:
+        answer = mutual_information(whole, nodes, others, evidence, rounding_of(task))
+        if (ranked := _ranked(answer, axis, task.top)).bound is None:
+            return ranked
+    except IntractableError as refusal:
+        pair = f"{quoted(network.nodes[nodes[0]].name)}, {quoted(axis.labels[0])}"
+        way_out = f'information has no sampled form: sample one pair at a time, as in "posterior {pair} antithetic"'
+        raise LimitError(refusal.message, f"{way_out}; or {refusal.help}") from None
+    # The answer is irrational, so the second try of other queries passes it by. Its differences can still be exact.
+    with suppress(MclError):
+        if (given := in_fractions(evidence)) is not None:
+            answer = within_budget(lambda: mutual_information(whole, nodes, others, given, 0, exact=True)) or answer
+    return _ranked(answer, axis, task.top)
+
+
+def _ranked(answer: Answer, axis: Axis, top: int | None) -> Result:
+    """The largest entries first, under a bound that speaks only for those that are kept."""
+    kept = np.argsort(-Wide.of(answer.numbers).log(), kind="stable")[:top]
+    answer = answer.each_entry(lambda entries: entries[kept])
+    result = result_of(answer, [axis._replace(labels=[axis.labels[place] for place in kept])])
+    bound = float(result.bounds().max())
+    result = result.with_accuracy(bound=bound) if bound > PROMISED else result
+    return result.with_provenance(remarks=("mutual information, in bits",))
+
+
 def explain(network: Network, task: Task[NodesQuestion]) -> Result:
     from mcl.engines.networks.explain import explain as most_probable
     from mcl.kinds.network.views import ExplanationView
 
-    best = most_probable(network, *task.question, task.method is Method.EXACT)
+    (nodes, evidence, derivation), exact = task.question, task.method is Method.EXACT
+    best = most_probable(derivation.network(evidence, exact) if derivation else network, nodes, evidence, exact)
     chance = result_of(Answer(best.probability))
     states = {network.nodes[node].name: network.nodes[node].states[state] for node, state in best.states.items()}
     facts = {"probability": chance.value}
@@ -83,6 +155,7 @@ def simulate(network: Network, task: Task[CasesQuestion]) -> Result:
     from mcl.engines.networks.sampling.queries import cases
 
     assert task.seed is not None
-    drawn = cases(network, *task.question, task.seed)
+    evidence, count, derivation = task.question
+    drawn = cases(derivation.network(evidence) if derivation else network, evidence, count, task.seed)
     table = {node.name: np.array(node.states, dtype=object)[drawn[:, index]] for index, node in enumerate(network)}
-    return Result("cases", table, accuracy=Accuracy(run=Run(task.question.cases)))
+    return Result("cases", table, accuracy=Accuracy(run=Run(count)))

@@ -27,7 +27,7 @@ def call(expression: tree.Access, frame: Frame) -> Value:
             first, *others = expression.arguments
             arguments = [evaluator.evaluate(first, frame)]
             if name == "get":
-                arguments.append(_key(arguments[0], others.pop(0), frame))
+                arguments.append(key_of(arguments[0], others.pop(0), frame))
             return BUILT_IN[name](*arguments, *(evaluator.evaluate(argument, frame) for argument in others))
         if function is MISSING:
             raise undefined_function(subject, frame)
@@ -62,7 +62,7 @@ def _formula_at(formula: Result, steps: Value) -> Value:
     return result_from(vector_of([at(step) for step in each]), [Axis("step", "n", tuple(map(label_of, each)))])
 
 
-def _key(container: Value, expression: tree.Expression, frame: Frame) -> Value:
+def key_of(container: Value, expression: tree.Expression, frame: Frame) -> Value:
     """In `r[home]`, home is the result's own label before it is anything else."""
     if isinstance(expression, tree.Name) and isinstance(contents(container), Result | dict):
         model = frame.model if not frame.in_function else None
@@ -90,7 +90,7 @@ def index(expression: tree.Access, frame: Frame) -> Value:
         if not varies(whole) and has_key(value, whole):
             return entry(value, whole)
     for argument in expression.arguments:
-        key = _key(value, argument, frame)
+        key = key_of(value, argument, frame)
         if not varies(key) and isinstance(value, list | tuple):
             value = entry(value, key)
         elif varies(value) or varies(key):

@@ -100,6 +100,8 @@ def changes(update: tree.Update, frame: Frame) -> list[tuple[int, tree.Expressio
 
 
 def undefined_function(name: tree.Name, frame: Frame) -> MclError:
+    if entries := frame.env.answerer.topics()["queries"].get(name.text):
+        return MclError(f"there is no function {name.text}", f"the query is written {entries[0].usage}", name.span)
     close = did_you_mean(name.text, chain(FUNCTIONS, frame.env.scope.names))
     own = "a function can use only what is defined before it, so it cannot call itself"
     return MclError(f"there is no function {name.text}", own if frame.in_function and not close else close, name.span)

@@ -1,6 +1,6 @@
 """Findings as they are written. They name nodes and states by their text, and belong to no model yet."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -22,15 +22,28 @@ class Mention(NamedTuple):
     constant: Value | Missing = MISSING
 
 
+class Condition(NamedTuple):
+    """`{A == yes or B == yes}`. Its names can be told apart only in a network, so it keeps what it could see."""
+
+    syntax: tree.Expression
+    written_in: Frame
+
+    def frame_for(self, env: Env) -> Frame:
+        """Where to evaluate it for a query, whose overrides reach it as they reach a function."""
+        own = self.written_in.env
+        return self.written_in.under(env.within(own.scope, {**own.overrides, **env.overrides}))
+
+
 class Claim(NamedTuple):
     """One finding as it was written, before it is matched to a network."""
 
     node: Mention
-    relation: str  # "=", "!=", "~" or "do"
+    relation: str  # "=", "!=", "~" or "do"; empty for a condition, which has no one node
     states: tuple[Mention, ...]
     weights: tuple[Value, ...] | None = None  # of a likelihood; with no states, one for each in order
     span: Span | None = None
     observation: tuple[str, str] | None = None  # the node and the state, where a map gives just those two names
+    condition: Condition | None = None
 
     def __str__(self) -> str:
         if self.span:
@@ -89,9 +102,19 @@ def claims_of(findings: Sequence[tree.Finding], frame: Frame) -> list[Claim]:
     return claims
 
 
+def is_condition(syntax: tree.Expression) -> bool:
+    """Whether a finding with no relation is `{…}` or `not {…}`."""
+    while isinstance(syntax := tree.ungrouped(syntax), tree.Unary) and syntax.operator == "not":
+        syntax = syntax.operand
+    return isinstance(syntax, tree.Collection) and syntax.bracket == "{" and bool(syntax.items)
+
+
 def named_evidence(syntax: tree.Expression, frame: Frame) -> Sequence[Claim]:
-    """Declared evidence, or a map from node to a state, a set of states or a likelihood."""
+    """Declared evidence, a condition, or a map from node to a state, a set of states or a likelihood."""
     name = syntax.text if isinstance(syntax, tree.Name) else None
+    if name is None and is_condition(syntax):
+        condition = Condition(syntax, frame)
+        return [Claim(Mention("", syntax.span), "", (), span=syntax.span, condition=condition)]
     if name and frame.local(name) is MISSING and frame.env.get(name) is MISSING:
         raise undefined_evidence(name, frame.env).at(syntax.span)
     value = plain_value(tree.as_name(syntax), frame)
@@ -128,6 +151,17 @@ def not_a_node(name: str, title: str, nodes: Collection[str], span: Span | None)
     return MclError(
         f"{name} is not a node of {title}", did_you_mean(name, nodes) or f"its nodes are {listing(nodes)}", span
     )
+
+
+def undefined_over_nodes(
+    name: tree.Name, title: str, nodes: Mapping[str, Sequence[str] | None], beside: str | None, env: Env
+) -> MclError:
+    """For a word in an expression over nodes. `beside` is what it is compared with."""
+    if beside and (states := nodes.get(beside)):
+        return not_a_node_state(name.text, beside, states, name.span)
+    close = did_you_mean(name.text, [*nodes, *env.scope.names, *(s for each in nodes.values() for s in each or ())])
+    message = f"{name.text} is not a node of {title}, a state of one, or a constant"
+    return MclError(message, close or f"its nodes are {listing(nodes)}", name.span)
 
 
 def not_a_node_state(name: str, node: str, states: Sequence[str], span: Span | None) -> MclError:

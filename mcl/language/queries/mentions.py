@@ -1,17 +1,19 @@
 """What a query names, which decides the model that it goes to."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from mcl.errors import MclError
+from mcl.language.environment.faults import UnansweredError
 from mcl.language.environment.frames import Frame
 from mcl.language.environment.scope import Env
 from mcl.language.environment.symbols import Symbols
 from mcl.language.expressions.evaluator import plain_value
-from mcl.language.queries.evidence import claims_of, mention
+from mcl.language.expressions.names import CONSTANTS
+from mcl.language.queries.evidence import claims_of, is_condition, mention
 from mcl.language.queries.specs import AnySpec
-from mcl.language.values.types import NUMBERS, Range, Set, Value
+from mcl.language.values.types import MISSING, NUMBERS, Range, Set, Value
 from mcl.language.vocabulary import Operand
 from mcl.syntax import tree
 
@@ -22,6 +24,7 @@ class Mentions(NamedTuple):
     names: set[str]  # words that may be states, variables, labels or rewards
     states: list[Value]  # the values of the places that take states
     nodes: set[str]
+    undeclared: set[str]  # the words of an expression over nodes that have no meaning unless a model gives them one
 
     def found_in(self, symbols: Symbols) -> list[bool]:
         """For each mention, whether a model has it."""
@@ -47,10 +50,17 @@ def mentions_of(query: tree.Query, spec: AnySpec, frame: Frame) -> Mentions:
     env = frame.env
     introduced = {name: value for name, value in env.overrides.items() if name not in env.scope.names}
     frame = frame.under(Env(env.scope, introduced, env.answerer))
-    found = Mentions(set(), [], set())
+    found = Mentions(set(), [], set(), set())
     for written, takes in operands(query, spec):
-        if isinstance(written, tree.Finding) or takes is Operand.NODES:
+        if isinstance(written, tree.Finding) and not written.value and is_condition(written.subject):
+            if takes is not Operand.FINDINGS:  # There, braces hold a set of nodes.
+                continue
+            found.nodes.update(_possible_nodes(written.subject, frame))
+        elif isinstance(written, tree.Finding) or takes is Operand.NODES:
             found.nodes.update(_nodes_in(written, frame))
+        elif takes is Operand.OVER_NODES:
+            found.nodes.update(_possible_nodes(written, frame))
+            found.undeclared.update(_undeclared(written, frame))
         elif takes in (Operand.STATES, Operand.PER_STATE):
             found.names.update(node.text for node in tree.descendants(written) if isinstance(node, tree.Name))
             found.states.extend(_states_written(written, frame) if takes is Operand.STATES else ())
@@ -58,13 +68,57 @@ def mentions_of(query: tree.Query, spec: AnySpec, frame: Frame) -> Mentions:
 
 
 def _nodes_in(written: tree.Expression | tree.Finding, frame: Frame) -> set[str]:
-    words = []
+    words, in_conditions = [], set[str]()
     with suppress(MclError):
         words.append(mention(written.subject if isinstance(written, tree.Finding) else written, frame))
     if isinstance(written, tree.Finding):
         with suppress(MclError):
-            words += [claim.node for claim in claims_of([written], frame)]
-    return {word.text for word in words} | {word.constant for word in words if isinstance(word.constant, str)}
+            for claim in claims_of([written], frame):
+                if claim.condition:
+                    in_conditions |= _possible_nodes(claim.condition.syntax, claim.condition.frame_for(frame.env))
+                else:
+                    words.append(claim.node)
+    held = {word.constant for word in words if isinstance(word.constant, str)}
+    return {word.text for word in words} | held | in_conditions
+
+
+def _names_in(syntax: tree.Syntax, with_keys: bool) -> Iterator[tree.Name]:
+    """Those that the expression itself reads: not a nested query's, a function's or a loop's own."""
+    parts: Iterable[tree.Syntax] = tree.children(syntax)
+    bound: list[str] = []
+    match syntax:
+        case tree.Name():
+            yield syntax
+        case tree.Query() | tree.Overridden():
+            return
+        case tree.Map(values=values):
+            parts = values
+        case tree.Comprehension(loops=loops):
+            bound = [loop.name.text for loop in loops]
+        case tree.Access(subject=subject, bracket="(", arguments=arguments):
+            parts = arguments[::2] if tree.is_word(subject, "get") and not with_keys else arguments
+        case tree.Access(subject=subject) if not with_keys:
+            parts = [subject]
+    yield from (name for part in parts for name in _names_in(part, with_keys) if name.text not in bound)
+
+
+def _possible_nodes(syntax: tree.Expression, frame: Frame) -> set[str]:
+    """The words of an expression, and the names that its constants hold."""
+    words = set()
+    for name in _names_in(syntax, with_keys=True):
+        words.add(name.text)
+        with suppress(MclError, UnansweredError):
+            held = frame.local(name.constant)
+            held = frame.env.get(name.text) if held is MISSING and frame.env.has(name.constant) else held
+            parts = held.parts if isinstance(held, Set) else held if isinstance(held, list | dict) else [held]
+            words.update(part for part in parts if isinstance(part, str))
+    return words
+
+
+def _undeclared(syntax: tree.Expression, frame: Frame) -> set[str]:
+    """Quoted text and keys are left out, as they can stand for themselves."""
+    bare = {name.text for name in _names_in(syntax, with_keys=False) if not name.quoted} - CONSTANTS.keys()
+    return {word for word in bare if frame.local(word) is MISSING and not frame.env.has(word)}
 
 
 def _states_written(syntax: tree.Expression, frame: Frame) -> list[Value]:

@@ -34,11 +34,13 @@ def fitting_specs(query: tree.Query, kinds: Iterable[ModelKind[Any]]) -> dict[st
 
 
 def possible_routes(query: tree.Query, scope: Scope, kinds: Kinds) -> list[Route]:
-    """The models that the query could go to, the latest first. There is at least one."""
-    specs = {}
+    """The models that the query could go to: the latest first, and those that defer last. There is at least one."""
+    specs, deferring = {}, {}
     for model in scope.models:
         if (spec := kinds[model.kind].queries.get(query.verb)) and spec.accepts(query):
             specs[model.kind] = spec
+        elif spec and spec.defers:  # If the query turns out to be its own, it says which clause does not apply.
+            deferring[model.kind] = spec
     # The kinds that have no model yet are loaded only to explain an error.
     specs = specs or fitting_specs(query, kinds.values())
     if named := _named_model(query, specs.values(), scope):
@@ -46,7 +48,10 @@ def possible_routes(query: tree.Query, scope: Scope, kinds: Kinds) -> list[Route
             message = f"{named.name} is a {named.kind}, but this asks about a {listing(specs, last='or')}"
             raise MclError(message, span=_model_names(query, specs.values())[-1].span)
         return [Route(named, kinds[named.kind], own[named.kind])]
+    specs |= deferring
     routes = [Route(model, kinds[model.kind], specs[model.kind]) for model in scope.models[::-1] if model.kind in specs]
+    if len(specs) > 1:
+        routes.sort(key=lambda route: route.spec.defers)
     if not routes:
         way_out = f"{scope.models[-1].name} is a {scope.models[-1].kind}" if scope.models else "declare one first"
         raise MclError(f"there is no {listing(specs, last='or')} to ask", way_out, query.span)
@@ -54,13 +59,28 @@ def possible_routes(query: tree.Query, scope: Scope, kinds: Kinds) -> list[Route
 
 
 def first_mentioned(query: tree.Query, routes: Sequence[Route], frame: Frame) -> Route | None:
-    """The first route whose model has anything that the query names."""
+    """The first route whose model has anything that the query names.
+
+    A route that defers takes the query from another kind only with a word that would be an error there.
+    """
     env = frame.env
     mentions = {spec: mentions_of(query, spec, frame) for spec in {route.spec for route in routes}}
+
+    def is_mentioned(route: Route) -> bool:
+        return any(mentions[route.spec]) and any(mentions[route.spec].found_in(env.answerer.symbols(route.model, env)))
+
+    first = next(filter(is_mentioned, routes), None)
+    if routes[0].spec.defers or not routes[-1].spec.defers:
+        return first
+    if first and first.spec.defers and first.spec.accepts(query):
+        return first
+    first = None if first and first.spec.defers else first
+    known = env.answerer.symbols((first or routes[0]).model, env)
     for route in routes:
-        if any(mentions[route.spec]) and any(mentions[route.spec].found_in(env.answerer.symbols(route.model, env))):
+        lacking = [word for word in mentions[route.spec].undeclared if not known.has_name(word)]
+        if lacking and any(map(env.answerer.symbols(route.model, env).has_node, lacking)):
             return route
-    return None
+    return first
 
 
 def choose_route(query: tree.Query, routes: Sequence[Route], frame: Frame) -> Route:

@@ -51,6 +51,7 @@ class QuerySpec(Generic[M, Binder, Question]):
     `solvers` has a function for each method, which never reads syntax; the first is used if the query names no method.
     The query takes `on`, its own `clauses`, and those of its methods, so a method that has no solver is refused.
     `rounds` says whether its numbers carry rounding, which arithmetic on them then tracks.
+    `defers` is for a query whose word and form another kind had first: routing then prefers that kind's models.
     """
 
     def __init__(
@@ -63,8 +64,9 @@ class QuerySpec(Generic[M, Binder, Question]):
         bind: Callable[[Binder], Question],
         solvers: Mapping[Method, Callable[[M, Task[Question]], Result]],
         rounds: bool = True,
+        defers: bool = False,
     ) -> None:
-        self.word, self.subject, self.help, self.rounds = word, subject, help, rounds
+        self.word, self.subject, self.help, self.rounds, self.defers = word, subject, help, rounds, defers
         self.bind, self.solvers, self.default_method = bind, solvers, next(iter(solvers))
         self.clauses = by_word(*clauses, ON, *(clause for each in solvers for clause in _METHOD_CLAUSES.get(each, ())))
 

@@ -40,8 +40,13 @@ def with_provenance(result: Result, task: Task[object], rounds: bool) -> Result:
     method = task.sampling.method if task.sampling else str(task.method)
     result.provenance = Provenance(task.model_name, method, task.seed, (*task.remarks, *result.remarks))
     if rounds and task.method is Method.COMPUTED:
-        result.accuracy = result.accuracy._replace(rounding=rounding(min(_LEAST_DEPTH + task.depth, _MOST_DEPTH)))
+        result.accuracy = result.accuracy._replace(rounding=rounding_of(task))
     return result
+
+
+def rounding_of(task: Task[object]) -> float:
+    """The relative error that rounding leaves in a computed probability."""
+    return rounding(min(_LEAST_DEPTH + task.depth, _MOST_DEPTH))
 
 
 def _added_up(grouping: Grouping, numbers: Numbers) -> Numbers:
