@@ -23,7 +23,6 @@ from mcl.language.values.result_values import result_of
 from mcl.numerics.accuracy import PROMISED, Accuracy, Run
 from mcl.numerics.answer import Answer
 from mcl.numerics.wide import Wide
-from mcl.syntax.names import quoted
 
 
 def computed_posterior(network: Network, task: Task[NodesQuestion]) -> Result:
@@ -98,6 +97,7 @@ def sampled_mean(network: Network, task: Task[MeanQuestion]) -> Result:
 
 def information(network: Network, task: Task[NodesQuestion]) -> Result:
     from mcl.engines.networks.information import in_fractions, mutual_information
+    from mcl.syntax.names import quoted
 
     (nodes, evidence, derivation), (axis,) = task.question, task.axes
     assert nodes
