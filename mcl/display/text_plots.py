@@ -1,6 +1,7 @@
 """Plots drawn in characters: Braille dots in a terminal, and plain ASCII in a pipe."""
 
 import math
+import sys
 from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -71,7 +72,7 @@ class _Scale(NamedTuple):
         every = np.concatenate(values)
         every = np.log10(every[every > 0]) if is_log else every[~np.isnan(every)]
         low, high = float(every.min()), float(every.max())
-        pad = max(abs(low), 1e-300) / 10 if low else 1
+        pad = max(abs(low), 1e-300) / 10 if low and not is_log else 1
         is_flat = high - low <= 1e-9 * abs(high) + 1e-300
         return _Scale(low - pad * is_flat, high + pad * is_flat, is_log, labels, not (every % 1).any())
 
@@ -96,6 +97,7 @@ class _Scale(NamedTuple):
             named = [
                 (spot, _tick(float(f"{10**spot:.{3 if span > 0.1 else 8}g}") if self.is_log else spot))
                 for spot in spots
+                if not self.is_log or spot < math.log10(sys.float_info.max)
             ]
         return [((spot - self.low) / span, text) for spot, text in named]
 

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from mcl.core.results import Axis, Plot, Result
@@ -121,6 +121,8 @@ def test_refusals(plot, words):
 
 @settings(max_examples=200, derandomize=True, deadline=None, database=None)
 @given(st.lists(st.floats(), min_size=1, max_size=6), st.sampled_from(["", "x", "y", "xy"]), st.integers(0, 2))
+@example([1.7e308], "y", 0)
+@example([8e290], "y", 0)
 def test_any_numbers_are_drawn_or_refused(values, log, form):
     labels = States.of(range(len(values)))
     axes = [(Axis("step", "n", labels),), (Axis("target", "s", labels),), (Axis("start", "s", labels), TARGET)][form]

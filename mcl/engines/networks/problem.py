@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mcl.engines.networks.network import Factor, Finding, Network
-from mcl.engines.networks.slicing import reduce_tables
+from mcl.engines.networks.reduction import reduce_tables
 from mcl.errors import MclError, listing
 from mcl.numerics.arrays import Array, Bools, Ints
 from mcl.runtime.context import progress
