@@ -109,6 +109,7 @@ WORK_PER_TREE: float = 300_000  # multiplications that setting up one more tree 
 WORK_PER_NODE: float = 3000  # and that, for each node of the network
 SLICE_BLOCK: float = 3e8  # multiplications in a block of slices
 REMEMBERED_NODES = 20_000  # a network keeps plans until they hold this many nodes between them, and a few at least
+SMALL_TABLE = 64  # cells of one table in an expression over nodes; a chain of small ones makes the narrower tree
 
 # ---- Sampling a network. These change what a seed draws, but not what it estimates.
 FREE_CELLS: float = 3e6  # of a proposal that is worth building however short the run

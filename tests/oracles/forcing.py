@@ -10,6 +10,7 @@ from typing import NamedTuple
 from mcl.runtime import thresholds
 from mcl.runtime.context import Context, using
 from tests.oracles.computed_networks import check_fitted, check_networks
+from tests.oracles.network_expressions import check_expressions
 from tests.oracles.other_queries import check_mixing, check_paths, check_spectra
 from tests.oracles.sampled_networks import check_audits, check_sampled_networks
 from tests.oracles.scripts_and_files import check_building, check_files
@@ -94,6 +95,7 @@ FORCINGS = {
     **group(check_networks, TILED, PIECES_AT_ONCE=(1, HUGE)),
     **group(check_networks, IN_PARTS, WORK_PER_TREE=(0, HUGE), WORK_PER_NODE=(0, HUGE)),
     **group(check_networks, ANNEALED, WORTH_ANNEALING=(0, HUGE), CELLS_PER_MOVE=(0.2, HUGE)),
+    **group(check_expressions, {}, SMALL_TABLE=(1, 999)),
     **group(check_fitted, {}, SLICE_BLOCK=(1, HUGE)),
     **group(check_audits, BRIEF_CHECKS, FREE_CHECKING=(0, 2e5), MOST_CHECKING=(0, 3e5), FIRST_BOUND_CELLS=(1, HUGE)),
     **group(check_sampled_networks, {}, FREE_CELLS=(1, HUGE), LEAST_ROOM=(1, HUGE), COMMON_EVENT=(1e-9, 2)),

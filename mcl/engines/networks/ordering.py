@@ -19,7 +19,7 @@ SUMMED, MAXIMISED, KEPT = range(3)
 COUNTABLE = 2.0**56  # cells in all cliques; past this the counts of a plan would overflow
 STEPS_PER_PASS = 3000  # what starting a pass is worth
 MOST_STEPS = MOST_MOVES = 20_000_000
-FIRST_SWEEPS = 300  # of annealing
+FIRST_SWEEPS, MOST_IDLE_ROUNDS = 300, 4  # of annealing
 
 _LATER = 1e30  # above any score, so that a later stage waits for the earlier ones
 
@@ -97,10 +97,12 @@ def _annealed(passes: "_Passes", best: NodeOrder, most_moves: float, runs: float
     problem, stages = passes.problem, passes.stages[best.nodes]
     # A tree knows nothing of stages, but for a last one that is never eliminated. The passes restore the others.
     tree = ContractionTree(problem.scopes(), best.nodes.tolist(), best.nodes[stages == KEPT].tolist())
-    sweeps, moves = FIRST_SWEEPS, 0
-    while tree.products:
+    sweeps, moves, idle = FIRST_SWEEPS, 0, 0
+    while tree.products and idle < MOST_IDLE_ROUNDS:
         trial = tree.annealed(problem.sizes, sweeps, seed=moves)
-        if (order := passes.following(np.array(trial.order()), best.cost)).cost < best.cost:
+        order = passes.following(np.array(trial.order()), best.cost)
+        idle = 0 if order.cost < 0.95 * best.cost else idle + 1
+        if order.cost < best.cost:
             best, tree = order, trial
         moves, sweeps = moves + sweeps * tree.products, sweeps * 3 // 2
         budget = min(best.cost * runs / thresholds.CELLS_PER_MOVE, most_moves)

@@ -21,9 +21,9 @@ from mcl.language.values.result_values import plain
 from mcl.language.values.types import Exact, Opaque, Value
 from mcl.language.values.vectors import RowError, renumbered
 from mcl.numerics.arrays import Ints
+from mcl.runtime import thresholds
 from mcl.runtime.context import check_time, limits
 
-SMALL_TABLE = 64  # cells; all the nodes of one table meet in a clique, so a chain of small ones is the narrower
 TOO_LARGE = "build it from and, or, min, max and sums with few distinct totals, which are split into small tables"
 
 Operator: TypeAlias = Callable[..., Value]
@@ -166,7 +166,7 @@ class Algebra:
         scope, shape = self._shape(quantities)
         # A node of one state adds no cells, but numpy allows only so many axes.
         is_covered = any(each.scope == scope for each in quantities)
-        fits = math.prod(shape) <= SMALL_TABLE and len(scope) <= 16
+        fits = math.prod(shape) <= thresholds.SMALL_TABLE and len(scope) <= 16
         return Sum not in map(type, operands) and (is_covered or fits or not quantities)
 
     def _make_room(self, varying: dict[int, Quantity]) -> tuple[tuple[int, ...], list[int]]:
