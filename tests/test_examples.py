@@ -263,3 +263,17 @@ def test_tennis():
     one_set = race(game, 6, game**2 + 2 * game * (1 - game) * tiebreak)
     found = run("practice/tennis")["{game: wins_game, set: wins_set, match: wins_match}"]
     assert found.value == close([game, one_set, one_set**2 * (3 - 2 * one_set)])
+
+
+def test_troubleshooting():
+    battery, starter, fuel = np.indices([2, 2, 2])
+    dead = 1 - 0.998 * 0.1**battery * 0.3**starter * 0.01**fuel
+    seen = np.where(battery, 0.04, 0.96) * np.where(starter, 0.01, 0.99) * np.where(fuel, 0.02, 0.98) * dead
+    shares = seen * 0.1**battery / (seen * 0.1**battery).sum()
+    information, graph, either, bill = run("practice/troubleshooting").values()
+    assert graph["Fuel"]["empty"] == close((shares * fuel).sum())
+    assert either.value == close((shares * (battery | starter)).sum())
+    assert bill.value == close((shares * (120 * battery + 350 * starter + 15 * fuel)).sum())
+    joint = seen.sum(axis=(1, 2))[:, None] / seen.sum() * [[0.99, 0.01, 1e-300], [0.099, 0.401, 0.5]]
+    bits = (joint * np.log2(joint / np.outer(joint.sum(axis=1), joint.sum(axis=0)))).sum()
+    assert (information.labels[0][0], information.value[0]) == ("Lights", close(bits))

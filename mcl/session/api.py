@@ -40,7 +40,7 @@ class Code(NamedTuple):
 class Session:
     """Runs scripts and keeps what they declare. It never prints or exits, and threads may share it.
 
-    `params` override constants, as -D does. `executor` runs sampling blocks. `on_note(text, span)` hears of things that
+    `params` override constants, as -D does. `executor` runs blocks of work. `on_note(text, span)` hears of things that
     are neither results nor errors, and `on_progress(task, share)` is called often during long work, from any thread.
     """
 

@@ -145,7 +145,11 @@ def _options(arguments: Sequence[str] | None) -> argparse.Namespace:
     add("--format", choices=FORMATS, default="text", metavar="FORMAT", help=listing(FORMATS, last="or"))
     add("--limit", action="append", default=[], type=_limit, metavar="NAME=N", help="change a limit")
     add("--threads", type=_threads, metavar="N", help="the most threads to use; one per core by default")
-    add("--cluster", metavar="ADDRESS", help="sample on the Dask cluster whose scheduler is at this address")
+    add(
+        "--cluster",
+        metavar="ADDRESS",
+        help="run samples and slices on the Dask cluster whose scheduler is at this address",
+    )
     add("--version", action="store_true", help="show the version")
     options = parser.parse_intermixed_args(arguments)
     if options.check and options.interactive:
