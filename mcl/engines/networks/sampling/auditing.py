@@ -18,7 +18,7 @@ from mcl.engines.networks.sampling.scouts import Scouting, scouting
 from mcl.engines.networks.sampling.tallying import PILOT_DRAWS, Question, expected_draws, mean_weight, pilot
 from mcl.numerics.accuracy import Check
 from mcl.numerics.answer import Sampling
-from mcl.numerics.estimates import Tally
+from mcl.numerics.estimates import Tally, ratio
 from mcl.runtime import thresholds
 
 MOST_MISSED = 0.02  # the share of the posterior that a trusted sample may miss, and that its check may overlook
@@ -46,20 +46,24 @@ class Audit(NamedTuple):
         """On a run of the program, whose tally ends with the entries of its components."""
         if not self.program.components:
             return Verdict(0.0, "exact")
-        total, heaviest = mean_weight(self.program, tally, batch).log, tally.scale[-self.program.components :]
-        scouts = self.scouts or Scouting(self.program.constant, tally.draws, 0.0, 0.0, {})
+        total, parts = mean_weight(self.program, tally, batch).log, tally.part(slice(-self.program.components, None))
+        heaviest, scouts = parts.scale, self.scouts or Scouting(self.program.constant, tally.draws, 0.0, 0.0, {})
         missed, resolution = scouts.missed(heaviest, total), scouts.resolution(total)
         if missed > MOST_MISSED:
             share = "nearly all" if missed > 0.99 else f"about {100 * missed:.2g}%"
             return Verdict(missed, doubt=f"the draws miss {share} of the probability of the findings")
+        # A region of lighter weights can be missed by chance, if its share is about that of the heaviest draw.
+        by_chance = float(ratio(1, parts.by_unit.weight).max())
         doubt = "no bound is tight enough to show that the draws miss nothing"
         if self.restarts and self.restarts.found_mode(heaviest):
             doubt = "a search from other starts found probable cases that the draws miss"
         elif self.restarts:
             margin = max(missed, self.restarts.missed(heaviest)) + 1 / self.restarts.cooled
             if margin <= min(MOST_MISSED, missed + resolution):
-                return Verdict(margin, "restarts")
-        return Verdict(missed + resolution, "bound") if resolution <= MOST_MISSED else Verdict(missed, doubt=doubt)
+                return Verdict(max(margin, by_chance), "restarts")
+        if resolution <= MOST_MISSED:
+            return Verdict(missed + max(resolution, by_chance), "bound")
+        return Verdict(missed, doubt=doubt)
 
 
 def audited_program(
