@@ -1,6 +1,6 @@
 """Tries to fool the sampler, on networks that it is forced to sample by a small limit on cells.
 
-    python -m benchmarks.traps [--runs 300] [--seed 0] [--networks FOLDER] [FAMILY ...]
+    python -m benchmarks.traps [--runs 300] [--seed 0] [--way WAY] [--networks FOLDER] [FAMILY ...]
 
 Each run asks for every posterior of a new network. The truth comes from the junction tree, under the usual limits.
 """
@@ -15,6 +15,7 @@ import numpy as np
 from mcl.engines.networks import inference
 from mcl.engines.networks.sampling import queries
 from mcl.engines.networks.sampling.planning import ProposalPlanner
+from mcl.engines.networks.sampling.scouts import Scouting
 from mcl.errors import MclError
 from mcl.formats.loading import load_network
 from mcl.numerics.answer import Sampling
@@ -59,10 +60,12 @@ def main():
     parser.add_argument("families", nargs="*")
     parser.add_argument("--runs", type=int, default=300, help="of each family")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--way", choices=["default", "plain", "weighting"], default="default")
+    parser.add_argument("--way", choices=["default", "plain", "weighting", "restarts"], default="default")
     parser.add_argument("--networks", type=Path, help="the folder of bnlearn's NAME.bif.gz")
     given = parser.parse_args()
-    way = {"default": {}, "plain": {"plain": True, "leaves": 16}, "weighting": {"method": "weighting"}}[given.way]
+    way = {"plain": {"plain": True, "leaves": 16}, "weighting": {"method": "weighting"}}.get(given.way, {})
+    if given.way == "restarts":  # as if no bound were of any use
+        Scouting.resolution, Scouting.missed = lambda *_: 1e9, lambda *_: 0.0
     families = {family.__name__: family for family in TRAPS + ORDINARY}
     if given.networks:
         families["public"] = partial(public_network, [load_network(given.networks / f"{n}.bif.gz") for n in PUBLIC])

@@ -26,6 +26,10 @@ class _Look(NamedTuple):
     outline: str  # attributes of a table
 
     @property
+    def ink(self) -> str:
+        return "white" if self.pale == self.strong else _INK
+
+    @property
     def frame(self) -> str:
         return f'{self.outline} color="{self.strong}" cellborder="0" cellspacing="0"'
 
@@ -56,7 +60,7 @@ def graph_dot(result: Result, graph: Graph, title: str, notes: Sequence[Line]) -
         cluster = f"subgraph cluster {{ label=<{heading}>; labelloc=t; peripheries=0; margin={size};\n{body}\n}}"
         body = f"{_label(caption)} nodesep=0.25; ranksep={size / 30:.2f};\n{cluster}"
     else:
-        body = f'{_label([heading, *caption])} labelloc=t; overlap=scalexy; sep="+20"; splines=true;\n{body}'
+        body = f'{_label([heading, *caption])} labelloc=t; overlap=vpsc; sep="+20"; splines=true;\n{body}'
     return f'digraph "" {{\n{_DEFAULTS}\n{body}\n}}\n'
 
 
@@ -106,7 +110,7 @@ def _card(card: Card) -> str:
         f'<td align="left">{_escaped(row.text)}</td></tr>'
         for row in card.rows
     )
-    title = _text(f"<b>{_escaped(card.title)}</b>", 14, "white" if look.pale == look.strong else _INK)
+    title = _text(f"<b>{_escaped(card.title)}</b>", 14, look.ink)
     cells = [
         f'<td bgcolor="{look.pale}">{title}</td>',
         *(f'<td bgcolor="{look.pale}">{_text(_lines(text, 36), 11, _INK)}</td>' for text in card.findings),
@@ -136,12 +140,11 @@ def _caption(graph: Graph, notes: Sequence[Line], size: int) -> list[str]:
     if any(parents and _is_set(graph, node) for node, parents in graph.parents.items()):
         names[Mark.SET] += ": dashed arcs are cut"
     key = "".join(
-        f'<td><table align="right" {_fixed(2 * size, size + 4)} {_LOOKS[mark].frame} bgcolor="{_LOOKS[mark].pale}">'
-        "<tr><td></td></tr></table></td>"
-        f'<td align="left">{_text(name + "   ", size, _INK)}</td>'
-        for mark, name in names.items()
+        f'<td {look.outline} color="{look.strong}" bgcolor="{look.pale}">{_text(names[mark], size, look.ink)}</td>'
+        for mark, look in _LOOKS.items()
+        if mark and mark in names
     )
-    rows = [f'<table border="0" cellspacing="6" cellpadding="0"><tr>{key}</tr></table>'] if key else []
+    rows = [f'<table border="0" cellspacing="8" cellpadding="4"><tr>{key}</tr></table>'] if key else []
     for note in notes:
         lines = _lines(note.text, 90)
         rows.append(_text(f"<b>{lines}</b>", size, _ALARM) if note.tone == "doubt" else _text(lines, size - 1, _GREY))

@@ -15,7 +15,7 @@ from mcl.display.terminal import shortened
 from mcl.display.views import view_of
 
 _CHECKS = {
-    "exact": "checked: the proposal is exact, so the draws miss nothing",
+    "exact": "checked: the proposal is exact for this question, so the draws miss nothing",
     "bound": "checked by a bound: what the draws may miss is within the error",
     "restarts": "checked by restarts, which found nothing that the draws miss; no bound was tight enough to prove it",
 }

@@ -25,7 +25,7 @@ def check_plottable(plot: Plot) -> None:
     elif not graph_of(plot):
         if plot.subject.graph and not plot.log and len(plot.subject.value) > MOST_PANELS:
             raise MclError(
-                f"this graph could not be read; the most drawn is {MOST_NODES} nodes, {MOST_EDGES} edges"
+                f"this graph is too large to draw; the most drawn is {MOST_NODES} nodes, {MOST_EDGES} edges"
                 f" and {MOST_STATES} states in all",
                 "plot one node at a time, as in: plot posterior X",
             )

@@ -107,6 +107,7 @@ EXACT_GRAIN = 1 << 12
 PIECES_AT_ONCE = 16
 WORK_PER_TREE: float = 300_000  # multiplications that setting up one more tree for `posterior *` is worth
 WORK_PER_NODE: float = 3000  # and that, for each node of the network
+WORK_PER_SLICE: float = 3e6  # multiplications that setting up a slice is worth
 SLICE_BLOCK: float = 3e8  # multiplications in a block of slices
 REMEMBERED_NODES = 20_000  # a network keeps plans until they hold this many nodes between them, and a few at least
 SMALL_TABLE = 64  # cells of one table in an expression over nodes; a chain of small ones makes the narrower tree

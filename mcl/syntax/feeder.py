@@ -72,7 +72,7 @@ class Feeder:
             return True
         if gives_way:
             name_reaches = self._reach(as_name)
-            return name_reaches == math.inf or name_reaches >= self._reach(as_word)
+            return name_reaches == math.inf or name_reaches > self._reach(as_word)
         word_lasts = self._lasts(as_word, self.position + 1, LOOK_AHEAD)
         return word_lasts < LOOK_AHEAD and self._lasts(as_name, self.position + 1, LOOK_AHEAD) > word_lasts
 

@@ -21,7 +21,7 @@ _SYNONYMS = {
     **dict.fromkeys(("likelihood", "lw"), "weighting"),
     **dict.fromkeys(("rational", "fraction", "fractions"), "exact"),
     **dict.fromkeys(("steady", "steadystate", "equilibrium", "pagerank"), "stationary"),
-    **dict.fromkeys(("probability", "pr"), "prob"),
+    **dict.fromkeys(("probability", "pr", "condition"), "prob"),
     **dict.fromkeys(("hitting", "passage", "mttf", "mfpt"), "time"),
     **dict.fromkeys(("marginal", "query", "infer"), "posterior"),
     **dict.fromkeys(("const", "var", "def", "define"), "let"),
@@ -130,6 +130,8 @@ def _textbook_habit(line: list[Token]) -> MclError | None:
             way_out = f'a count of steps stands alone, as in "{" ".join(before[-2:])}"'
         elif text == "or" and "->" in before:
             way_out = "several states go in braces, as in {a, b}"
+        elif text in ("or", "and"):
+            way_out = "commas join findings that all hold; any other condition goes in braces: {A == yes or B == yes}"
         else:
             continue
         return MclError(f'"{text}" does not fit here', way_out, line[place].span)
@@ -162,7 +164,8 @@ def _advice(line: list[Token], token: Token, fits: Callable[[str], bool]) -> str
     if slip := {"**": 'write "^" for a power', "||": 'write "or"'}.get(pair):
         return slip
     if len(line) == 1 and first.type == "NAME" and token.text == "=":
-        return f"to define it, write let {first.text} = …"
+        in_rule = f'in a rule, write "({first.text} = …) ->"; outside the block, '
+        return f"{in_rule * fits('->')}to define it, write let {first.text} = …"
     if token.text in _METHOD_WORDS and last.text == ")":
         return f'"{token.text}" goes inside the parentheses, at the end of the query'
     if fits("else") and not fits("if"):
@@ -170,7 +173,8 @@ def _advice(line: list[Token], token: Token, fits: Callable[[str], bool]) -> str
     if token.text == "=" and fits("=="):
         return 'to compare, write "=="'
     if token.text == "==" and fits("="):
-        return 'write a single "=" here'
+        is_finding = any(word.text in ("prob", "|", "evidence") for word in line)
+        return 'write a single "=" here' + ", or put a whole condition in braces" * is_finding
     if last.type == "NUMBER" and token.type == "NAME" and pair:
         return f'write {last.text} * {token.text} for a product, or "{pair}" in quotes for a name'
     verbs = opening_words()["query"]

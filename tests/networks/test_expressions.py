@@ -41,7 +41,8 @@ def test_long_expressions(many):
 
 
 @pytest.mark.parametrize(
-    "query", ["prob {sum([sqrt(i) * (all[i] == yes) for i in 0..299]) > 9}", "let f(x) = len(x); expect f(all)"]
+    "query",
+    ["prob {sum([sqrt(i) * (all[i] == yes) for i in 0..299]) > 9}", "let f(x) = (len(x) with x = x); expect f(all)"],
 )
 def test_what_cannot_be_split_is_refused(many, query):
     with pytest.raises(mcl.MclError, match="few distinct totals"):
@@ -95,3 +96,55 @@ def test_a_loaded_network_has_numbers_and_a_condition_finds_its_network(tmp_path
 def test_a_check_finds_every_unknown_word():
     faults = mcl.Session().check(SMALL + "prob {A == yse or Z == no}\nexpect N + M\nevidence later = {Y == y}")
     assert [fault.span.text for fault in faults] == ["yse", "Z", "M"]
+
+
+CLINIC = """node Flu { yes: 0.1, no: rest }; node Cold { yes: 0.3, no: rest }
+noisy node Fever | Flu { states no, mild, high; (Flu = yes) -> high: 0.6, mild: 0.3 }
+let signs = [Flu, Cold]
+"""
+
+
+@pytest.mark.parametrize(
+    ("script", "truth"),
+    [
+        ("let cost() = 100 * (Flu == yes); expect cost()", 10),
+        ('let has(state) = "Flu" == state; prob {has(yes)}', 0.1),
+        ("let count(state) = sum([sign == state for sign in signs]); expect count(yes)", 0.4),
+        ("let chance(state) = (prob Fever=high | Flu=state); expect chance(Cold)", 0.3 * 0.6),
+    ],
+)
+def test_a_function_reads_nodes_as_its_caller_does(script, truth):
+    assert mcl.run(CLINIC + script)[-1].value == pytest.approx(truth, rel=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("script", "complaint"),
+    [
+        ("let cost = 100 * (Flu == yes)", "Flu is a node"),
+        ("let ill(x) = x == yes; prob {ill(Flu) or ill(Fever)}", "yes is not a state of Fever"),
+        ('let bad(x) = x in {"mild", "hihg"}; prob {bad(Fever)}', "hihg is not a state of Fever"),
+        ("prob {Fever >= mild}", "have no order"),
+        ("prob Flu=yes or Cold=yes", "goes in braces"),
+        ("noisy node G | Flu { states no, yes; Flu -> yes: 0.5 }; posterior G", "in which state Flu is a cause"),
+        ("noisy node G | Flu { states no, yes; leak -> yes: 0.5 }; posterior G", "the leak is written"),
+        ("noisy node G | Flu { states no, yes; Flu=yes -> yes: 0.5 }", r"\(Flu = …\) ->"),
+        (
+            "noisy node G | Flu, Cold { states no, yes; _ -> yes: 0.1 for x in [Flu, Cold] when x == yes }; main",
+            "would add up",
+        ),
+    ],
+)
+def test_slips_that_would_give_a_plausible_number(script, complaint):
+    with pytest.raises(mcl.MclError, match=complaint):
+        mcl.run(CLINIC + script)
+
+
+@pytest.mark.parametrize(
+    "query", ["prob {2 == 1}", 'prob {"2" == 1 or 0 == 1}', "expect 2", "prob {n == 1} with n = 2"]
+)
+def test_a_number_is_not_taken_for_a_numbered_node(query):
+    session = mcl.Session()
+    session.run("node 0 { states 0, 1; [0.5, 0.5] }; node 2 { states 0, 1; [0.8, 0.2] }")
+    assert session.eval('expect 2 * "2"').value == pytest.approx(0.4)
+    with pytest.raises(mcl.MclError, match="could be a number here, or the node"):
+        session.eval(query)

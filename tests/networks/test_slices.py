@@ -13,6 +13,7 @@ import mcl
 from mcl.engines.networks import inference
 from mcl.engines.networks.explain import explain
 from mcl.engines.networks.junction.planning import plan_for
+from mcl.engines.networks.network import Factor, Network
 from mcl.engines.networks.problem import reduced
 from mcl.runtime import thresholds
 from mcl.runtime.context import Context, using
@@ -124,3 +125,12 @@ def test_signs_with_many_causes_cost_two_to_the_power_of_the_signs():
         "computed",
         pytest.approx((-1.0) ** subsets.sum(axis=1) @ absent, rel=1e-9),
     )
+
+
+@pytest.mark.parametrize("scale", [1e-10, 1e-3, 1e3, 1e10])
+def test_an_explanation_from_recomputed_tables_does_not_depend_on_their_scale(scale):
+    network, _, best = strip(9, 30)
+    scaled = Network(network, [Factor(each.name, each.parents, each.weights * scale) for each in network.factors])
+    for cells in (9000, 14_000, 30_000):
+        with using(Context(Limits(cells=cells))):
+            assert list(explain(scaled, None, []).states.values()) == best.tolist()

@@ -154,7 +154,8 @@ def ladder(seed, stiff=False):
     """A Markov network three nodes wide, and the logarithm of each configuration's weight."""
     rng, count = np.random.default_rng(seed), 15
     scopes = [(node, node + step) for step in (1, 3, 4) for node in range(count - step)]
-    logs = rng.normal(0, 230 if stiff else 1, (len(scopes), 2, 2)).clip(-600, 600)
+    # Where they are not stiff, the factors are large or small alike, so that every table needs scaling.
+    logs = rng.normal(0 if stiff else rng.choice([-60, 60]), 230 if stiff else 1, (len(scopes), 2, 2)).clip(-600, 600)
     logs[rng.integers(len(scopes), size=2), 0, 1] = -np.inf
     factors = [Factor(f"f{k}", list(map(str, scope)), np.exp(logs[k])) for k, scope in enumerate(scopes)]
     states = np.indices([2] * count)

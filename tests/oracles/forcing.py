@@ -96,7 +96,7 @@ FORCINGS = {
     **group(check_networks, IN_PARTS, WORK_PER_TREE=(0, HUGE), WORK_PER_NODE=(0, HUGE)),
     **group(check_networks, ANNEALED, WORTH_ANNEALING=(0, HUGE), CELLS_PER_MOVE=(0.2, HUGE)),
     **group(check_expressions, {}, SMALL_TABLE=(1, 999)),
-    **group(check_fitted, {}, SLICE_BLOCK=(1, HUGE)),
+    **group(check_fitted, {}, WORK_PER_SLICE=(0, 1e7), SLICE_BLOCK=(1, HUGE)),
     **group(check_audits, BRIEF_CHECKS, FREE_CHECKING=(0, 2e5), MOST_CHECKING=(0, 3e5), FIRST_BOUND_CELLS=(1, HUGE)),
     **group(check_sampled_networks, {}, FREE_CELLS=(1, HUGE), LEAST_ROOM=(1, HUGE), COMMON_EVENT=(1e-9, 2)),
     **group(check_sampled_networks, THINNED, MOST_CELLS=(1, HUGE), MERGED_CELLS=(0, HUGE), SAFE_RANGE=(0, HUGE)),

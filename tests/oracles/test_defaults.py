@@ -46,7 +46,7 @@ def test_networks_with_many_loops(first_room):
             sampled_networks.check_loops(seed)
 
 
-@pytest.mark.parametrize("setting", [{}, TILED, {"WORK_PER_TREE": 0}], ids=["plain", "tiled", "cheap slices"])
+@pytest.mark.parametrize("setting", [{}, TILED, {"WORK_PER_SLICE": 0}], ids=["plain", "tiled", "cheap slices"])
 def test_networks_in_little_memory(setting):
     with forced(**setting):
         for seed in range(4):

@@ -72,6 +72,7 @@ def offered(text, session):
         ("prob {Rain == ye", ["yes"]),
         ("posterior Rain | {1 < 2 or Ra", ["Rain"]),
         ("expect 2 * (Rain == ye", ["yes"]),
+        ("noisy n", ["node"]),
         ("network n { no", ["node", "noisy"]),
         ("node Wet | Rain { states damp, dry; _ -> dr", ["dry"]),
         ("[step^2 for step in 1..9] + sp", ["speed"]),

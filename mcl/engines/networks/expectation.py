@@ -10,7 +10,7 @@ from mcl.engines.networks.inference import joint, posteriors
 from mcl.engines.networks.network import Finding, Network
 from mcl.errors import IntractableError
 from mcl.numerics.accuracy import PROMISED, Accuracy
-from mcl.numerics.answer import Answer, Sampling
+from mcl.numerics.answer import Answer
 from mcl.numerics.arithmetic import concatenated
 from mcl.numerics.wide import Numbers, Wide
 from mcl.runtime.context import progress, report_lost_digits
@@ -50,16 +50,3 @@ def _marginals(network: Network, nodes: Sequence[int], evidence: Sequence[Findin
         progress("averaging each term", done / len(nodes))
         marginals.append(joint(network, [node], evidence, exact))
     return marginals
-
-
-def sampled_mean(network: Network, summands: Summands, evidence: Sequence[Finding], sampling: Sampling) -> Answer:
-    """A tally squares its numbers, so any that are far from 1 are scaled by a power of two."""
-    from mcl.engines.networks.sampling import queries
-
-    amounts = [Wide.of(values) for _, values in summands]
-    shift = max((int(each.exponent.max()) for each in amounts if each.mantissa.any()), default=0)
-    scale = Wide(1.0, shift if abs(shift) > 100 else 0)
-    scaled = [(node, (each / scale).floats()) for (node, _), each in zip(summands, amounts, strict=True)]
-    if sampling.error:
-        sampling = sampling._replace(error=float(np.clip((sampling.error / scale).floats(), 1e-300, 1e300)))
-    return queries.mean(network, scaled, evidence, sampling).each_entry(lambda found: (scale * found).narrowed())

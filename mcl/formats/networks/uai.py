@@ -104,7 +104,10 @@ def read_evidence(text: str) -> list[tuple[str, str]]:
     if (left := len(words.words) - words.at) != 2 * count:
         message = f"the count of {counted(count, 'finding')} is followed by {counted(left, 'number')}, not {2 * count}"
         raise Fault(message, "a file holds one case: a count, then a node and a state for each finding", 1)
-    return [(str(words.integer("a node's number")), str(words.integer("a state's number"))) for _ in range(count)]
+    findings = [(str(words.integer("a node's number")), str(words.integer("a state's number"))) for _ in range(count)]
+    if len(dict(findings)) < count:
+        raise Fault("a node is observed twice, so this may be several cases", "a file holds one case", 1)
+    return findings
 
 
 def write_network(network: Network, name: str) -> Iterator[str]:

@@ -10,6 +10,7 @@ from mcl.language.queries.evidence import not_a_node, not_a_node_state
 from mcl.language.values import scalars
 from mcl.language.values.operators import compare, contains, truth
 from mcl.language.values.types import NUMBERS, TRUTHS, Opaque, Range, Set, Value, shown
+from mcl.syntax.names import quoted
 
 
 class Comparisons:
@@ -31,12 +32,20 @@ class Comparisons:
         return self._algebra.apply(lambda single: not single, [holds], span)
 
     def compared(self, sign: str, left: Value, right: Value, span: Span) -> Value:
+        sides = [part for side in (left, right) for part in (side if isinstance(side, tuple) else [side])]
+        if not any(isinstance(side, Quantity | Sum) or self._nodes.is_node(side) for side in sides):
+            self._nodes.refuse_numbered(*sides)
         if sign in ("!=", "not in"):
             return self.negated(self.compared("==" if sign == "!=" else "in", left, right, span), span)
         if sign == "in":
             return self._among(left, right, span)
         if sign == "==":
             return self._equal(left, right, span)
+        for side in (left, right):
+            if self._nodes.is_node(side) and are_names(self._nodes.quantity(side).values):
+                some = ", ".join(map(quoted, self._nodes.states_of(side)[-2:]))
+                way_out = f"list those that you mean, as in {quoted(side)} in {{{some}}}"
+                raise MclError(f"the states of {side} are names, which have no order", way_out, span)
         return self._ordered(sign, self._read(left, span), self._read(right, span), span)
 
     def _ordered(self, sign: str, left: Value, right: Value, span: Span) -> Value:

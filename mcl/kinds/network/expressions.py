@@ -21,7 +21,7 @@ from mcl.kinds.network.node_values import NodeValues
 from mcl.kinds.network.quantities import TOO_LARGE, Algebra, Failure, Quantity, Sum
 from mcl.language.environment.frames import Frame
 from mcl.language.environment.scope import Env, Function
-from mcl.language.expressions.calls import key_of
+from mcl.language.expressions.calls import body_of, key_of
 from mcl.language.expressions.evaluator import evaluate
 from mcl.language.expressions.names import require_arity
 from mcl.language.values import scalars
@@ -36,6 +36,7 @@ from mcl.syntax import tree
 from mcl.syntax.names import quoted
 
 _CALCULATING = ("+", "-", "*", "/", "//", "mod", "^")
+_ASKING = (tree.Query, tree.Overridden)  # these need each combination of the nodes as plain values
 _NEUTRAL = {"sum": 0, "len": 0, "prod": 1}
 
 
@@ -73,6 +74,11 @@ class ExpressionCompiler:
                 test = f"{syntax.span.text} == {quoted(self._nodes.states_of(written)[0])}"
                 way_out = f"give them numbers, as in expect 10 * ({test}); for their chances, ask for its posterior"
                 raise MclError(f"the states of {written} are not numbers", way_out)
+            if not self._nodes.is_any_read:
+                self._nodes.refuse_numbered(
+                    *(part.value for part in tree.descendants(syntax) if type(part) is tree.Number)
+                )
+                self._nodes.refuse_numbered(value)
             # Terms on the same nodes are added now, while they are exact, and so is any constant.
             by_scope: dict[tuple[int, ...], list[Value]] = {}
             for term in value.terms if type(value) is Sum else [value]:
@@ -284,6 +290,10 @@ class ExpressionCompiler:
                 return folded
         if is_built_in:
             return self._apply(BUILT_IN[name], arguments, span)
+        if isinstance(own, Function) and not any(isinstance(part, _ASKING) for part in tree.descendants(own.syntax)):
+            # The body is compiled in place, so it can name nodes, and its comparisons and long sums are as any others.
+            value = self._value(*body_of(own, arguments, frame))
+            return self._read(value, span) if self._nodes.is_node(value) else value
         inner = self._nodes.for_functions(frame)
 
         def call(*values: Value) -> Value:

@@ -59,6 +59,17 @@ class NodeValues:
         nodes = {node.name: node.states for node in self.network}
         raise undefined_over_nodes(name, self.title, nodes, beside if self.is_node(beside) else None, frame.env)
 
+    @property
+    def is_any_read(self) -> bool:
+        return bool(self._quantities)
+
+    def refuse_numbered(self, *values: Value) -> None:
+        """Where a node would make sense and a plain number would not: in a finding, 2 does mean the node named 2."""
+        for value in values:
+            if type(value) is int and (name := label_of(value)) in self.network.index:
+                way_out = f'for the node, write "{name}" in quotes; work out plain numbers beforehand, with let'
+                raise MclError(f"{name} could be a number here, or the node {name} of {self.title}", way_out)
+
     def quantity(self, name: str) -> Quantity:
         if name not in self._quantities:
             index, values = self.network.index[name], self._values(name)

@@ -99,11 +99,11 @@ def computed_mean(network: Network, task: Task[MeanQuestion]) -> Result:
 
 
 def sampled_mean(network: Network, task: Task[MeanQuestion]) -> Result:
-    from mcl.engines.networks.expectation import sampled_mean as estimate
+    from mcl.engines.networks.sampling import queries
 
     summands, evidence, derivation = task.question
     whole = derivation.network(evidence) if derivation else network
-    return tabulate(task, estimate(whole, summands, evidence, task.require_sampling()))
+    return tabulate(task, queries.mean(whole, summands, evidence, task.require_sampling()))
 
 
 def information(network: Network, task: Task[NodesQuestion]) -> Result:

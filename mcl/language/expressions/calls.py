@@ -1,5 +1,7 @@
 """Calls and indices."""
 
+from collections.abc import Sequence
+
 from mcl.core.labels import label_of
 from mcl.core.results import Axis, Result
 from mcl.errors import MclError
@@ -41,13 +43,18 @@ def call(expression: tree.Access, frame: Frame) -> Value:
             f"{described(function)} cannot be called with {count} argument{'s' * (count != 1)}",
             'to multiply, write "*"',
         )
-    names = [parameter.text for parameter in function.syntax.parameters or ()]
+    return evaluator.evaluate(*body_of(function, arguments, frame))
+
+
+def body_of(function: Function, arguments: Sequence[Value], frame: Frame) -> tuple[tree.Expression, Frame]:
+    """What a call evaluates, and where."""
+    names, count = [parameter.text for parameter in function.syntax.parameters or ()], len(arguments)
     if len(names) != count:
         raise MclError(f"{function.syntax.name.text}({', '.join(names)}) takes {len(names)}, not {count}, arguments")
     progress("evaluating")
     assert not isinstance(function.syntax.value, tree.Origin)
     env = frame.env.within(function.scope, {**function.overrides, **frame.env.overrides})
-    return evaluator.evaluate(function.syntax.value, frame.calling(env, dict(zip(names, arguments, strict=True))))
+    return function.syntax.value, frame.calling(env, dict(zip(names, arguments, strict=True)))
 
 
 def _formula_at(formula: Result, steps: Value) -> Value:

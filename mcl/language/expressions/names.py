@@ -1,5 +1,6 @@
 """What a name stands for, and the error if it stands for nothing."""
 
+from contextlib import suppress
 from itertools import chain
 
 import numpy as np
@@ -75,15 +76,26 @@ def undefined(name: tree.Name, frame: Frame) -> MclError:
         return MclError('"rest" stands only for a probability in a rule', way_out, name.span)
     if text == "else":
         return MclError('"else" stands only alone, on the left of a rule', 'put any "when" after a branch', name.span)
+    if not model and _is_node(text, frame):
+        way_out = "use it in a condition such as prob {A == yes}, after expect, or in a function that those call"
+        return MclError(f"{text} is a node, which has no one value here", way_out, name.span)
     close = did_you_mean(text, chain(model or (), frame.env.scope.names, () if model else topics["queries"]))
     if model and not frame.in_function:
         known = (
-            f"its names are {listing(model)}" if any(True for _ in model) else f"its states are {listing(model.states)}"
+            f"its names are {listing(dict.fromkeys(model))}"
+            if any(True for _ in model)
+            else f"its states are {listing(model.states)}"
         )
         return MclError(f"{text} is not a state or any other name of {model.title}", close or known, name.span)
     return MclError(
         f"{text} is not defined", close or f'define it with let, or write "{text}" for the name itself', name.span
     )
+
+
+def _is_node(text: str, frame: Frame) -> bool:
+    with suppress(MclError):
+        return any(text in frame.env.answerer.symbols(model, frame.env).nodes for model in frame.env.scope.models)
+    return False
 
 
 def changes(update: tree.Update, frame: Frame) -> list[tuple[int, tree.Expression]]:

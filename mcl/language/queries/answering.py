@@ -19,7 +19,7 @@ from mcl.language.queries.tabulation import with_provenance
 from mcl.language.queries.topics import Topics, topics_of
 from mcl.language.values.result_values import without_fractions
 from mcl.numerics.accuracy import PROMISED
-from mcl.runtime.context import note, report_lost_digits
+from mcl.runtime.context import check_time, note, report_lost_digits
 from mcl.syntax import tree
 
 
@@ -67,9 +67,7 @@ class QueryRunner:
             can_sample = task.method is Method.COMPUTED and Method.SAMPLED in route.spec.solvers
             if not (can_sample and (sampled := binder.sampled_instead(task))):
                 raise
-            result = _solve(route.spec, model, sampled)
-            if result.doubt:
-                raise _untrusted(refusal, sampled, result.doubt) from None
+            result = _stand_in(route.spec, model, sampled, refusal)
         if (result.bound or 0) > PROMISED:
             report_lost_digits()
         return result
@@ -98,15 +96,20 @@ def _solve(spec: AnySpec, model: Model, task: Task[object]) -> Result:
     return with_provenance(spec.solvers[task.method](model, task), task, spec.rounds)
 
 
-def _untrusted(refusal: IntractableError, task: Task[object], doubt: str) -> LimitError:
-    """The refusal of a sample that nobody asked for, and that passed no check."""
-    sampling = task.require_sampling()
-    larger = f'"{sampling.method} n={10 * (sampling.n or 1)}"'
-    return LimitError(
-        f"{task.model_name} is too wide to compute, and a sample of it cannot be trusted: {doubt}",
-        f"add {larger} for a larger sample, which is marked if it fails too. "
-        f"As for computing, {refusal.message}: {refusal.help}",
-    )
+def _stand_in(spec: AnySpec, model: Model, sampled: Task[object], refusal: IntractableError) -> Result:
+    """A sample that nobody asked for. It is refused unless it can be trusted."""
+    try:
+        result = _solve(spec, model, sampled)
+    except LimitError:
+        check_time("sampling")
+        raise refusal from None  # The sample's own advice is about options that the query does not have.
+    if result.doubt:
+        raise LimitError(
+            f"{sampled.model_name} is too wide to compute, and a sample of it cannot be trusted: {result.doubt}",
+            f'add "{result.method}" to see the estimate with that warning; with a larger n= it may pass. '
+            f"As for computing, {refusal.message}: {refusal.help}",
+        ) from None
+    return result
 
 
 def _may_be_exact(query: tree.Query, spec: AnySpec, model: Model) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 
 from mcl.core.labels import label_of
 from mcl.core.states import States, Variable
-from mcl.errors import MclError, counted
+from mcl.errors import MclError, counted, listing
 from mcl.language.environment.frames import Frame, ModelNames
 from mcl.language.environment.scope import Env
 from mcl.language.expressions.loops import unrolled
@@ -67,7 +67,7 @@ class Proposals(NamedTuple):
 
 def proposals_of(rule: tree.Rule, names: CauseNames, env: Env, exact: bool) -> Proposals:
     _require_independent(rule)
-    rule = _with_named_parents(rule, names)
+    rule = _with_named_parents(_without_bare_name(rule, names, env), names)
     names = names.reading(names.axes[name] for name in _names_in(rule) if name in names.axes)
     _require_room(rule, names, "split it into rules that each read fewer")
     if len(names.read) < len(names.axes):
@@ -88,6 +88,21 @@ def _require_independent(rule: tree.Rule) -> None:
         if branch.takes_rest:
             way_out = "leave this branch out if it is for the baseline, and otherwise write its probability"
             raise MclError(f'a noisy node has no "rest": {_NOTHING}', way_out, branch.span)
+
+
+def _without_bare_name(rule: tree.Rule, names: CauseNames, env: Env) -> tree.Rule:
+    """A parent's name alone fits every situation. That is meant only if the branches read it."""
+    if not isinstance(name := rule.situation and tree.ungrouped(rule.situation), tree.Name):
+        return rule
+    if name.text == "leak" and name.text not in names and not env.has(name.constant):
+        raise MclError("leak is not a word of the language", 'the leak is written "_ -> …"', name.span)
+    if name.text not in names.axes:
+        return rule
+    if not any(name.text in _names_in(branch) for branch in rule.branches):
+        states = listing(map(shown, names.states.variables[names.axes[name.text]].values))
+        way_out = f'write "({name.text} = STATE)" with one of {states}; or "_" for the leak'
+        raise MclError(f"this does not say in which state {name.text} is a cause", way_out, name.span)
+    return replace(rule, situation=tree.Name(name.span, "_"))
 
 
 def _with_named_parents(rule: tree.Rule, names: CauseNames) -> tree.Rule:
@@ -160,9 +175,14 @@ class _CauseCompiler(RuleCompiler):
         table = np.zeros((len(rows), len(self.outcomes) + 1), object if self.exact else np.float64)
         if len(rows):
             self._apply_branches(rule, frame, rows)
+            proposed = np.zeros(table.size, np.int64)
             for flow in self.flows:
                 cells = np.searchsorted(rows, flow.rows) * table.shape[1] + flow.targets
                 np.add.at(table.reshape(-1), cells, self._in_range(flow.probability, len(flow.rows)))
+                np.add.at(proposed, cells, 1)
+            if proposed.max() > 1 and not any(map(self._has_varying_target, rule.branches)):
+                message = "this rule proposes one state several times, and those chances would add up"
+                raise MclError(message, "for independent causes, write a rule for each", rule.span)
             table[:, -1] = self._in_range(self._left_in(frame, rows), len(rows))
         elif not self.exact:
             note(f"this rule fits no situation of {self.model.title}", rule.span)
@@ -186,10 +206,13 @@ class _CauseCompiler(RuleCompiler):
             raise MclError(message, span=self.rule.span)
         return numbers
 
+    def _has_varying_target(self, branch: tree.Branch) -> bool:
+        loop_names = {loop.name.text for loop in branch.loops}
+        return any(word in self.model.axes or word in loop_names for word in _names_in(branch.target))
+
     def _named_by(self, branch: tree.Branch, fitting: Frame) -> list[int]:
         """A state stays named when `with` makes its probability 0, or else the baseline would move."""
-        loop_names = {loop.name.text for loop in branch.loops}
-        varies = any(word in self.model.axes or word in loop_names for word in _names_in(branch.target))
+        varies = self._has_varying_target(branch)
         with suppress(MclError):  # Where a branch sends nothing, its target need not make sense.
             frame = unrolled(branch.loops, branch.condition, fitting)[0] if varies and fitting.size else fitting
             if frame.size or not varies:

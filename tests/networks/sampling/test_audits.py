@@ -115,7 +115,7 @@ def test_an_unasked_sample_that_passes_no_check_is_refused_with_advice_that_work
     session.run(agreeing(23))
     with pytest.raises(LimitError, match="too wide to compute, and a sample of it cannot be trusted") as refusal:
         session.run("posterior x0 | e")
-    assert "antithetic n=" in refusal.value.help
+    assert 'add "antithetic"' in refusal.value.help
     assert session.eval("posterior x0 | e antithetic seed=1").doubt
     needed = int(refusal.value.help.split(" needs ")[1].split()[0].replace(",", ""))
     result = mcl.run(agreeing(23) + "posterior x0 | e", limits=mcl.Limits(cells=20_000, operations=needed))[-1]
@@ -140,3 +140,21 @@ def test_a_rare_event_in_a_mode_that_propagation_overlooks(little_room):
     answer, truth = queries.probability(network, event, [], Sampling("antithetic", 1, 20_000)), math.exp(-26)
     assert answer.accuracy.run.check
     assert abs(answer.numbers - truth) <= 5 * answer.accuracy.stderr + 1e-6 * truth < 0.2 * truth
+
+
+def test_a_stand_in_that_is_past_the_limits_leaves_the_first_refusal():
+    with pytest.raises(LimitError, match="junction tree") as refusal:
+        mcl.run(agreeing(23) + "posterior x0 | e", limits=mcl.Limits(cells=2000, operations=10**6))
+    assert "draws" not in refusal.value.help
+
+
+def test_a_stand_in_is_not_refused_for_options_that_were_never_given():
+    result = mcl.run(agreeing(23) + "posterior x0 | e", limits=mcl.Limits(cells=1000, operations=10**9))[-1]
+    assert abs(result.value[0] - 0.6) <= 5 * result.stderr[0]
+
+
+def test_a_mean_is_scaled_by_the_states_that_are_possible():
+    query = "expect {a: 1e200, b: 1, c: 2}[X] | X != a weighting n=10000 seed=1"
+    result = mcl.run("node X { a: 1/3, b: 1/3, c: rest }\n" + query)[-1]
+    assert result.stderr == pytest.approx(0.005, rel=0.4)
+    assert abs(result.value - 1.5) <= 4 * result.stderr

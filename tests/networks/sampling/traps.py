@@ -6,6 +6,7 @@ Each takes a random generator, and gives a network and its findings.
 from itertools import combinations
 
 import numpy as np
+from scipy.stats import binom
 
 from mcl.engines.networks.network import Factor, Finding, Network, Node
 
@@ -92,6 +93,19 @@ def rare_conjunction(rng):
     return Network(nodes), [Finding(node, np.eye(2)[1], "") for node in range(causes + faults, len(nodes))]
 
 
+def hidden_switch(rng):
+    """Rare faults pass through rigid gates to a switch, which makes many nodes agree. Its share is 0.001 to 0.99."""
+    faults, count, strength = rng.integers(3, 6), rng.integers(12, 18), rng.uniform(0.3, 0.8)
+    gate = np.eye(2)[np.array([[0, 0], [0, 1]])] + rng.choice([0, 1e-40])
+    switch, ones = 2 * faults - 2, np.arange(count + 1)
+    gain = binom.pmf(ones, count, 0.5) @ np.exp(strength * ((2 * ones - count) ** 2 - count) / 2)
+    odds = (10 ** rng.uniform(-3, 2) / gain) ** (1 / faults)
+    factors = [((faults + k - 1 if k else 0, k + 1, faults + k), gate) for k in range(faults - 1)]
+    tie = np.array([np.ones((2, 2)), coupling(strength)])
+    factors += [((switch, *pair), tie) for pair in combinations(range(switch + 1, switch + 1 + count), 2)]
+    return markov([np.array([1, odds])] * faults + [np.ones(2)] * (faults - 1 + count), factors)
+
+
 def random_network(rng):
     spread = rng.choice([0.5, 1, 3])
     return _random_arcs(rng, rng.integers(50, 90), lambda shape: rng.dirichlet([spread] * shape[-1], shape[:-1]))
@@ -148,5 +162,14 @@ def _random_arcs(rng, count, table_of, fitting=True):
     return network, [Finding(int(node), np.eye(sizes[node])[rng.integers(sizes[node])], "") for node in observed]
 
 
-TRAPS = [agreeing_pairs, agreeing_grid, stored_patterns, frustrated_grid, parity_checks, near_copies, rare_conjunction]
+TRAPS = [
+    agreeing_pairs,
+    agreeing_grid,
+    stored_patterns,
+    frustrated_grid,
+    parity_checks,
+    near_copies,
+    rare_conjunction,
+    hidden_switch,
+]
 ORDINARY = [random_network, diagnosis, noisy_image]

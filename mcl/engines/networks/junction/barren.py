@@ -46,7 +46,7 @@ def cheaper_parts(
         if spent + least * (len(parts) - done - 1) > budget:
             return None
         try:
-            require_fit(plan.cells, counted + least * (len(parts) - done - 1), exact)
+            require_fit(plan.cells, counted + least * (len(parts) - done - 1), exact, plan.whole_cells)
         except IntractableError:
             if budget < np.inf:
                 return None

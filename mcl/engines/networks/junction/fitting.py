@@ -17,6 +17,7 @@ from mcl.runtime import thresholds
 from mcl.runtime.context import limits, progress
 
 _MOVES_PER_ROUND = 1_000_000  # of annealing, after each node that is sliced
+_ROOT_COPIES, _SMALL_ROOT = 12, 1000  # adding up the slices holds so many, which is nothing for so few cells
 _WORK_PER_STEP = 200  # multiplications that starting a step is worth
 
 
@@ -27,7 +28,7 @@ def fitted(problem: Problem, whole: JunctionPlan, elimination_ops: Ints, margina
     best, plan, slices, sliced = None, whole, 1.0, list[int]()
 
     def total(plan: JunctionPlan) -> float:
-        return slices * (plan.work + thresholds.WORK_PER_TREE + _WORK_PER_STEP * len(plan.steps))
+        return slices * (plan.work + thresholds.WORK_PER_SLICE + _WORK_PER_STEP * len(plan.steps))
 
     while len(plan.steps):
         progress("fitting the junction tree into memory")
@@ -38,10 +39,11 @@ def fitted(problem: Problem, whole: JunctionPlan, elimination_ops: Ints, margina
         plan = laid_out(part, order, elimination_ops, marginals)
         if total(plan) >= (best.work if best else COUNTABLE):
             break
-        smaller = plan if plan.cells <= room else recomputing(plan, room)
+        free = room - _ROOT_COPIES * max(plan.tables[plan.root, SIZE] - _SMALL_ROOT, 0) * bool(sliced)
+        smaller = plan if plan.cells <= free else recomputing(plan, free)
         if smaller and not (best and best.work <= total(smaller)):
-            best = smaller._replace(work=total(smaller), is_fitted=True, sliced=tuple(sliced))
-        if plan.cells <= room or (node := _next_sliced(part.sizes, plan, sliceable)) is None:
+            best = smaller._replace(work=total(smaller), whole_cells=whole.cells, sliced=tuple(sliced))
+        if smaller is plan or free < 0 or (node := _next_sliced(part.sizes, plan, sliceable)) is None:
             break
         sliced.append(node)
         slices *= part.sizes[node]

@@ -32,8 +32,12 @@ class JunctionPlan(NamedTuple):
     reserved: int  # cells that no step uses again
     cells: float
     work: float
-    is_fitted: bool = False  # it takes more work in order to hold fewer cells
+    whole_cells: float = 0  # of a plan that takes more work in order to hold fewer cells: those that it would have held
     sliced: tuple[int, ...] = ()
+
+    @property
+    def is_fitted(self) -> bool:
+        return self.whole_cells > 0
 
     @property
     def operations(self) -> float:
@@ -65,10 +69,13 @@ def laid_out(problem: Problem, order: NodeOrder, elimination_ops: Ints, marginal
     return JunctionPlan(order.nodes, tables[: unit + 1 + count], scopes, steps[:count], root, reserved, cells, work)
 
 
-def require_fit(cells: float, operations: float, exact: bool) -> None:
+def require_fit(cells: float, operations: float, exact: bool, whole_cells: float = 0) -> None:
     """Raise IntractableError unless a plan of this size is within the limits."""
     what = "an exact answer from this network" if exact else "the junction tree of this network"
-    instead = 'leave out "exact"' if exact else "observe more nodes, or ask about fewer"
+    instead = 'leave out "exact"' if exact else "observe more causes or fewer of their shared effects"
+    if whole_cells:
+        what = f"fitting a junction tree of {whole_cells:.2g} cells into memory, at {FITTED_WORK} for a multiplication,"
+        instead = f"raise the limit on cells to {whole_cells:.0f}" if whole_cells < _HOPELESS_CELLS / 10 else instead
     try:
         limits().check("cells", cells * (EXACT_CELLS if exact else 1), what, instead)
         limits().check("operations", operations * (EXACT_WORK if exact else 1), what, instead)

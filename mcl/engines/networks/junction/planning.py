@@ -17,7 +17,7 @@ def plan_for(
 ) -> JunctionPlan:
     """The plan that sums, maximises or keeps each node as its op says. With `marginals`, it also finds every node's.
 
-    It is fitted into the limit on cells if it can be, where an entry takes so many `words`. Exact plans never are.
+    Unless it is in fractions, it is fitted into the limit on cells if it can be. An entry takes so many `words`.
     """
     plans: RecentCache[Hashable, JunctionPlan] = network.remember(
         "plans", lambda: RecentCache(4 + thresholds.REMEMBERED_NODES // len(network))

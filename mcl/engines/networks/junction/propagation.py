@@ -28,7 +28,7 @@ def propagate(
 ) -> Outcome:
     """Raises IntractableError, before any memory is taken, if the plan is past the limits."""
     plan = plan or plan_for(network, problem, elimination_ops, marginals, words)
-    require_fit(words * plan.cells, plan.operations, is_exact(problem.values))
+    require_fit(words * plan.cells, plan.operations, is_exact(problem.values), words * plan.whole_cells)
     try:
         if not plan.sliced:
             return run_plan(problem, plan, limits().cells)

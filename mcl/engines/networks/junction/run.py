@@ -100,7 +100,8 @@ class TableStore:
                 continue
             shape = [sizes.item(node) for node in free]
             grid = dict(zip(free, np.indices(shape, sparse=True), strict=True))
-            product: Any = 1
+            # A table that was made again has not been scaled for this product, as the first was.
+            product: Any = Wide(1.0) if plan.is_fitted else 1
             for table, scope in scopes.items():
                 index: Any = 0
                 for node in scope:
@@ -145,16 +146,16 @@ def run_plan(problem: Problem, plan: JunctionPlan, room: float) -> TableStore:
     """One run of the steps, in at most `room` cells."""
     if is_exact(problem.values):
         return _run_exactly(problem, plan)
-    cells = TableStore(problem, plan, problem.values)
-    if cells.fill():
-        return cells
-    del cells
+    store = TableStore(problem, plan, problem.values)
+    if store.fill():
+        return store
+    del store
     if 2 * plan.cells > room:
         raise NoRoomForExponents
     wide = Wide(problem.values)
-    cells = TableStore(problem, plan, wide.mantissa, wide.exponent)
-    cells.fill()
-    return cells
+    store = TableStore(problem, plan, wide.mantissa, wide.exponent)
+    store.fill()
+    return store
 
 
 def _run_exactly(problem: Problem, plan: JunctionPlan) -> TableStore:
@@ -166,10 +167,10 @@ def _run_exactly(problem: Problem, plan: JunctionPlan) -> TableStore:
     limits().check("digits", digits, "an exact answer from this network", 'leave out "exact"')
     require_fit(plan.cells * (1 + digits / SHORT_DIGITS), plan.work * (1 + digits / SHORT_DIGITS), exact=True)
     whole = [int(value * common) for factor, common in zip(factors, commons, strict=True) for value in factor]
-    cells = TableStore(problem, plan, np.array(whole, dtype=object))
-    cells.denominator = math.prod(commons)
-    cells.fill()
-    return cells
+    store = TableStore(problem, plan, np.array(whole, dtype=object))
+    store.denominator = math.prod(commons)
+    store.fill()
+    return store
 
 
 def _check_totals(totals: Numbers, root: Numbers) -> None:

@@ -1,5 +1,6 @@
 """Running a plan on every slice of a problem, on threads or a cluster, and putting the outcomes together."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from typing import NamedTuple
@@ -49,6 +50,8 @@ class SlicedRun:
     def __init__(self, problem: Problem, plan: JunctionPlan, marginals: bool, maximises: bool, room: float) -> None:
         self.problem, self.plan = problem, plan
         slicer, context = Slicer(problem, plan.sliced), current()
+        if isinstance(context.executor, ThreadPoolExecutor):  # Its threads share our memory, and so our limit.
+            context = context._replace(executor=None)
         each = plan.work / slicer.count
         size = max(1, int(thresholds.SLICE_BLOCK // each))
         blocks = [range(first, min(first + size, slicer.count)) for first in range(0, slicer.count, size)]

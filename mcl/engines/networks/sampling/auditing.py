@@ -54,16 +54,13 @@ class Audit(NamedTuple):
             return Verdict(missed, doubt=f"the draws miss {share} of the probability of the findings")
         # A region of lighter weights can be missed by chance, if its share is about that of the heaviest draw.
         by_chance = float(ratio(1, parts.by_unit.weight).max())
-        doubt = "no bound is tight enough to show that the draws miss nothing"
-        if self.restarts and self.restarts.found_mode(heaviest):
-            doubt = "a search from other starts found probable cases that the draws miss"
-        elif self.restarts:
+        if self.restarts and not self.restarts.strayed(heaviest):
             margin = max(missed, self.restarts.missed(heaviest)) + 1 / self.restarts.cooled
             if margin <= min(MOST_MISSED, missed + resolution):
                 return Verdict(max(margin, by_chance), "restarts")
         if resolution <= MOST_MISSED:
             return Verdict(missed + max(resolution, by_chance), "bound")
-        return Verdict(missed, doubt=doubt)
+        return Verdict(missed, doubt="neither a bound nor restarts could rule out that the draws miss probable cases")
 
 
 def audited_program(

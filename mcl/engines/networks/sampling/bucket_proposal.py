@@ -46,10 +46,11 @@ def bucket_proposal(
     beliefs: Mapping[int, Floats],
     leaves: float = math.inf,
     deadline: float = math.inf,
+    is_asked: bool = False,
 ) -> Proposal:
     """A proposal for the product of tables and beliefs, in which no product makes a message of over `leaves` cells.
 
-    Past the deadline, interactions are left out altogether.
+    Past the deadline, interactions are left out altogether. Only `leaves` that the user asked for can be too many.
     """
     counts, buckets = sizes.tolist(), Buckets[LogFactor](order)
     terms: list[Potential] = []
@@ -69,7 +70,7 @@ def bucket_proposal(
         cells = math.prod(counts[other] for other in scope)
         fits = cells <= max([leaves * counts[variable], *(table.logs.size for table in bucket)])
         work += cells if fits else _SPLIT_COST * sum(table.logs.size for table in bucket) + int(leaves) * own.logs.size
-        limits().check("cells", work, "this proposal", "lower leaves=")
+        limits().check("cells", work * is_asked, "this proposal", "lower leaves=")
         if fits:
             rows, total = softmax(multiplied([own, *bucket], scope).logs)
             draws.append(Draw(variable, tuple(scope[1:]), rows))

@@ -77,22 +77,23 @@ class ProposalPlanner:
             shrinking = sampling.leaves or LEAVES, PRUNE if sampling.prune is None else sampling.prune
             trees = partial(tree_proposal, target.tables, target.sizes, target.order, *shrinking, self._deadline)
             return self.laid_out(self._named(shrinking, lambda: target.completed(trees())), tallied, watched)
-        return self.laid_out(self.proposal(sampling.leaves or self._leaves_for(sampling)), tallied, watched)
+        proposal = self.proposal(sampling.leaves, is_asked=True) if sampling.leaves else self._grown(sampling)
+        return self.laid_out(proposal, tallied, watched)
 
     def laid_out(self, proposal: Proposal, tallied: Sequence[int], watched: Sequence[int]) -> Program:
         key = (proposal.name, tuple(tallied), tuple(watched))
         return self._recall(key, lambda: program_of(self.target, proposal, tallied, watched, self.plain))
 
-    def proposal(self, leaves: float) -> Proposal:
+    def proposal(self, leaves: float, is_asked: bool = False) -> Proposal:
         target = self.target
 
         def build() -> Proposal:
             tables, beliefs = target.balanced if leaves < target.messages.max(initial=0) else (target.tables, {})
             return target.completed(
-                bucket_proposal(tables, target.sizes, target.order, beliefs, leaves, self._deadline)
+                bucket_proposal(tables, target.sizes, target.order, beliefs, leaves, self._deadline, is_asked)
             )
 
-        return self._named(leaves, build)
+        return self._named(("buckets", leaves, is_asked), build)
 
     def bounded(self, total: float, effort: Effort, deadline: float = math.inf) -> Proposal:
         """A proposal under which no weight passes exp(constant). `total` is the logarithm of a guess at their mean."""
@@ -132,8 +133,8 @@ class ProposalPlanner:
             leaves *= 2
         return leaves
 
-    def _leaves_for(self, sampling: Sampling) -> float:
-        """Grow the limit while the draws that uneven weights waste are worth more than the next proposal."""
+    def _grown(self, sampling: Sampling) -> Proposal:
+        """Grow the proposal while the draws that uneven weights waste are worth more than the next one."""
         cost = 1.0 + np.count_nonzero(self.target.sizes > 1)
         budget = expected_draws(sampling, cost) * cost / CELL_COST
         timed = sampling.seconds is not None
@@ -144,29 +145,27 @@ class ProposalPlanner:
         )
         cells = max(thresholds.FREE_CELLS, min(BUILDING_SHARE * budget, thresholds.MOST_CELLS) / GROWTH)
         if self.leaves_within(min(2 * cells, ceiling)) == math.inf:
-            return math.inf
-        best = self.leaves_within(cells)
+            return self.proposal(math.inf)
+        best = self.proposal(self.leaves_within(cells))
         efficiency = self._efficiency(best)
         while 2 * cells <= ceiling and STOPWATCH.now() < self._deadline:
             cells = min(GROWTH * cells, ceiling)
             # In a fixed time, the waste is a share of the budget. Otherwise it is what making it good would take.
             if cells > budget * (1 - efficiency) / (1 if timed else max(efficiency, 1e-9)):
                 break
-            leaves = self.leaves_within(cells)
-            found = self._efficiency(leaves)
+            found = self._efficiency(larger := self.proposal(self.leaves_within(cells)))
             # Pilots flatter a poor proposal, whose heaviest weights they miss, so a larger one need not quite match.
             if found >= efficiency / 2:
-                best, efficiency = leaves, found
+                best, efficiency = larger, found
         return best
 
-    def _efficiency(self, leaves: float) -> float:
+    def _efficiency(self, proposal: Proposal) -> float:
         def measure() -> float:
-            proposal = self.proposal(leaves)
             if proposal.exact:
                 return 1.0
             return float(pilot(Question(program_of(self.target, proposal)), PILOT_DRAWS).ess.min()) / PILOT_DRAWS
 
-        return self._recall((leaves, "efficiency"), measure)
+        return self._recall((proposal.name, "efficiency"), measure)
 
     def _recall(self, name: Hashable, build: Callable[[], Built]) -> Built:
         """Build something, unless it is among the latest that were built for this network."""

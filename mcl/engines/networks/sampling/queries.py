@@ -23,12 +23,13 @@ from mcl.numerics.accuracy import Run, weakest_check
 from mcl.numerics.answer import Answer, Sampling
 from mcl.numerics.arrays import Floats, Ints
 from mcl.numerics.estimates import Tally
-from mcl.numerics.wide import SMALLEST, Wide
+from mcl.numerics.wide import SMALLEST, Numbers, Wide
 from mcl.runtime import thresholds
 from mcl.runtime.context import limits, note
 from mcl.runtime.stopwatch import STOPWATCH
 
 _EVENT_PILOT = 512
+_LEAST_SQUARABLE = 1e-140  # the squares of a smaller spread may underflow, so its whole range is its error
 _MARGIN_SHARE = 0.7  # of an error that is asked for, the most that is left to the mass which may be missed
 
 
@@ -56,19 +57,24 @@ def joint(network: Network, nodes: Sequence[int], evidence: Sequence[Finding], s
 
 
 def mean(
-    network: Network, summands: Sequence[tuple[int, Floats]], evidence: Sequence[Finding], sampling: Sampling
+    network: Network, summands: Sequence[tuple[int, Numbers]], evidence: Sequence[Finding], sampling: Sampling
 ) -> Answer:
     """The posterior mean of a sum. Each summand is a node, and a number for each of its states."""
     started, network, nodes = STOPWATCH.now(), network.decomposed, [node for node, _ in summands]
     with _conditioning(network, evidence):
         plan = _plan(network, evidence, nodes, sampling)
-        possible = tuple((node, values[plan.possible(node)]) for node, values in summands)
+        # A tally squares its numbers, so any that are far from 1 are scaled by a power of two.
+        amounts = [Wide.of(values)[plan.possible(node)] for node, values in summands]
+        shift = max((int(each.exponent.max()) for each in amounts if each.mantissa.any()), default=0)
+        scale = Wide(1.0, shift if abs(shift) > 100 else 0)
+        if sampling.error:
+            sampling = sampling._replace(error=float(np.clip((sampling.error / scale).floats(), 1e-300, 1e300)))
         audit = audited_program(plan, sampling, started, (), nodes)
-    low, high = (sum(float(end(values)) for _, values in possible) for end in (np.min, np.max))
-    numbers, stderr, run = _weighted_means(
-        plan, audit, JointCells((), (), summands=possible), low, high, sampling, started
-    )
-    return Answer.sampled(numbers.reshape(()), stderr.reshape(()), run)
+    scaled = [(each / scale).floats() for each in amounts]
+    low, high = (sum(float(end(values)) for values in scaled) for end in (np.min, np.max))
+    cells = JointCells((), (), summands=tuple(zip(nodes, scaled, strict=True)))
+    answer = Answer.sampled(*_weighted_means(plan, audit, cells, low, high, sampling, started))
+    return answer.each_entry(lambda found: (scale * found.reshape(())).narrowed())
 
 
 def probability(network: Network, event: Sequence[Finding], evidence: Sequence[Finding], sampling: Sampling) -> Answer:
@@ -159,7 +165,7 @@ def _weighted_means(
         mean = np.clip(asked.by_unit.mean, low, high)
         reach = np.maximum(high - mean, mean - low)
         margin = np.minimum(reach * is_weighted * audit.verdict(tally, job.batch).margin, most_margin)
-        stderr = np.hypot(asked.stderr(reach), margin) * (low != high)
+        stderr = np.where(reach < _LEAST_SQUARABLE, reach, np.hypot(asked.stderr(reach), margin)) * (low != high)
         return mean, np.where((low >= 0) & (high < SMALLEST), SMALLEST, stderr)  # a row's 0 may stand for an underflow
 
     tally = tally_until(job, sampling, lambda tally: estimate(tally, _most_margin(sampling))[1].max(initial=0), started)
@@ -168,7 +174,7 @@ def _weighted_means(
     run = (tally.part(entries) if question.entries else tally).run(sampling.method == "antithetic")
     mean, stderr = estimate(tally)
     if stderr.max(initial=0) <= SMALLEST:
-        return mean, stderr, run._replace(gain=None, doubt=None, check="exact")
+        return mean, stderr, run._replace(gain=None, doubt=None)
     verdict = audit.verdict(tally, job.batch) if is_weighted.any() else Verdict(0.0, "exact")
     return mean, stderr, _judged(run, [verdict], sampling, float(stderr.max()))
 
@@ -210,7 +216,7 @@ def _ratio(
     value, stderr = estimate(tally)
     run = tally.run(paired=False)
     if stderr.mantissa == 0:
-        return Answer.sampled(value.narrowed(), stderr.narrowed(), run._replace(doubt=None, check="exact"))
+        return Answer.sampled(value.narrowed(), stderr.narrowed(), run._replace(doubt=None))
     if sampling.method == "antithetic" and not run.doubt:
         run = run._replace(gain=component_means(tally, job.batch).run(paired=True).gain)
     run = _judged(run, verdicts(tally), sampling, float(stderr.floats()))

@@ -28,7 +28,6 @@ _HELD_SWEEPS, _FREE_SWEEPS = 4, 12  # after a kick
 _ZERO_PENALTY = 12.0  # nats below a table's least positive entry, so that a chain can leave an impossible state
 _NOISE = 1 << 14  # Gumbel variates, which the chains of a block share
 _FAR = 4.0  # nats above the heaviest weight drawn, where a chain did not land by chance
-_FAINT = 9.0  # nats below the usual chain, where a mode that is no broader does not matter
 
 
 class Restarts(NamedTuple):
@@ -39,13 +38,15 @@ class Restarts(NamedTuple):
     cooled: int  # so many come first, and the kicked ones follow
 
     def missed(self, heaviest: Floats) -> float:
-        """The share of the cooled chains that are impossible, or weigh more than the heaviest draw of a sample."""
+        """The share of the cooled chains that weigh more than the heaviest draw of a sample."""
         return float(np.mean(self._excess(heaviest)[: self.cooled] > 1e-6))
 
-    def found_mode(self, heaviest: Floats) -> bool:
-        """Whether any chain is about as probable as the usual one, far from all that a sample has drawn."""
-        usual = np.median(self.logs[: self.cooled])
-        return bool(np.any((self._excess(heaviest) > _FAR) & (self.logs > usual - _FAINT)))
+    def strayed(self, heaviest: Floats) -> bool:
+        """Whether any chain is impossible, or far from all that a sample has drawn.
+
+        However improbable its state, it may be held just outside a mode by a rigid table that no single move mends.
+        """
+        return bool(np.any(self._excess(heaviest) > _FAR))
 
     def _excess(self, heaviest: Floats) -> Floats:
         return np.where(self.logs > -np.inf, (self.weights - heaviest[:, None]).max(axis=0), np.inf)
