@@ -93,7 +93,7 @@ BLOCK_STEPS = 4_000_000  # that a block of them should take on average
 # ---- The junction tree
 CELLS_PER_STEP: float = 25  # the search for an order takes one step for this many cells of the best order's cliques
 HOPELESS_CELLS: float = 1e12  # a search that is still above this after a few rounds gives up
-WORTH_ANNEALING: float = 3e7  # cells in the cliques of the best greedy order
+WORTH_ANNEALING: float = 1e8  # cells in the cliques of the best greedy order
 CELLS_PER_MOVE: float = 150  # annealing tries one move for this many of them
 MOST_NEIGHBOURS = 64  # a larger clique can never be computed, so its fill edges are not worth recording
 FIRST_ROOM = 4  # edges for each axis of each table, before a search has to start again with more

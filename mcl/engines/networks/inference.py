@@ -45,7 +45,7 @@ def joint(network: Network, nodes: Sequence[int], evidence: Sequence[Finding], e
     network = network.decomposed
     shape = [len(network.nodes[node].states) for node in nodes]
     size = math.prod(shape)
-    elimination_ops = np.zeros(len(network), np.int64)
+    elimination_ops = np.zeros(len(network.nodes), np.int64)
     for node in nodes:
         elimination_ops[node] = KEPT
     cells = propagated(network, evidence, nodes, elimination_ops, exact)

@@ -122,6 +122,7 @@ class Network(Model):
         super().__init__()
         self.nodes, self.factors = tuple(nodes), tuple(factors)
         self.stated = len(self.nodes)  # how many of them the user knows of
+        self._is_plain = not self.factors and not any(node.is_noisy for node in self.nodes)
         self.index = {node.name: index for index, node in enumerate(self.nodes)}
         if not self.nodes:
             raise MclError("a network needs at least one node")
@@ -166,12 +167,9 @@ class Network(Model):
     @property
     def decomposed(self) -> "Network":
         """The same distribution in tables alone, for the engines. It has these nodes first, then auxiliary ones."""
-        return self.remember("decomposed", self._decomposition) or self
+        return self if self._is_plain else self.remember("decomposed", self._decomposition)
 
-    def _decomposition(self) -> "Network | None":
-        """None for a network that is its own, since a reference to itself would delay freeing it."""
-        if not self.factors and not any(node.is_noisy for node in self.nodes):
-            return None
+    def _decomposition(self) -> "Network":
         spare_names = (name for number in count() if (name := f"auxiliary {number}") not in self.index)
         chains = [node.decompose(self.index, spare_names) for node in self.nodes]
         links = [link for chain in chains for link in chain[:-1]]

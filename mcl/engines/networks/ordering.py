@@ -35,17 +35,19 @@ def find_order(
     most_steps: float = MOST_STEPS,
     bound: float = np.inf,
     most_moves: float = MOST_MOVES,
+    runs: float = 1,
 ) -> NodeOrder:
     """A cheap order, in which nodes of a lower stage come first. The same problem always gets the same order.
 
     The search goes on while its steps are few beside the cost of the best order, and below `most_steps`.
-    So does annealing, with its moves. An order that costs more than `bound` is left unfinished.
+    So does annealing, with its moves, for which the cost counts `runs` times.
+    An order that costs more than `bound` is left unfinished.
     """
     passes = _Passes(problem, np.zeros(len(problem.sizes), np.int64) if stages is None else stages)
     best = passes.run(WEIGHTED_FILL, np.ones(len(problem.sizes)), bound)
     if best.cost >= 2 * thresholds.CELLS_PER_STEP * passes.steps:
         best = _best_greedy(passes, best, most_steps, bound)
-    return _annealed(passes, best, most_moves)
+    return _annealed(passes, best, most_moves, runs)
 
 
 def order_from(problem: Problem, stages: Ints, start: Ints, runs: float, most_moves: float) -> NodeOrder:
@@ -88,7 +90,7 @@ def _sweep(problem: Problem) -> Ints:
     return np.lexsort((-np.arange(len(last)), last))
 
 
-def _annealed(passes: "_Passes", best: NodeOrder, most_moves: float, runs: float = 1) -> NodeOrder:
+def _annealed(passes: "_Passes", best: NodeOrder, most_moves: float, runs: float) -> NodeOrder:
     """Anneal in rounds of growing length, each from the best order so far."""
     if not (most_moves and best.cost * runs >= thresholds.WORTH_ANNEALING and best.cost <= COUNTABLE):
         return best

@@ -54,15 +54,17 @@ def reduced(
 
     `network` is decomposed. Propagation looks at one table at a time, so evidence that passes may still be impossible.
     """
-    families, factors = network.remember("families", lambda: (_families(network), _factor_nodes(network)))
-    tables = network.remember(("tables", exact), lambda: _tables(network, exact))
+    families, factors, tables, states = network.remember(
+        "flat in fractions" if exact else "flat",
+        lambda: (_families(network), _factor_nodes(network), _tables(network, exact), int(network.offsets[-1])),
+    )
     count = len(network.nodes)
     # The empty slice sets the number type, and stands in where there are no findings.
     weights = np.concatenate([tables[:0], *[finding.likelihood for finding in evidence]], dtype=tables.dtype)
     found = np.array([~f.node if f.intervention else f.node for f in evidence], dtype=np.int64)
     wanted = np.arange(count) if targets is None else np.array([*targets, *factors], dtype=np.int64)
     most = count + len(found)
-    sizes, possible = np.zeros(count, np.int64), np.zeros(network.offsets[-1], np.bool_)
+    sizes, possible = np.zeros(count, np.int64), np.zeros(states, np.bool_)
     scope_start, value_start, owners = (
         np.zeros(most + 1, np.int64),
         np.zeros(most + 1, np.int64),
@@ -77,7 +79,7 @@ def reduced(
     )  # fmt: skip
     if made < 0:
         return None
-    scope, values = scope[: scope_start[made]], values[: value_start[made]]
+    scope, values = scope[: scope_start.item(made)], values[: value_start.item(made)]
     return Problem(sizes, possible, scope_start[: made + 1], scope, value_start[: made + 1], values, owners[:made])
 
 

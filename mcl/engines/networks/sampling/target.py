@@ -22,6 +22,7 @@ from mcl.runtime import thresholds
 Owned: TypeAlias = Sequence[tuple[int, LogFactor]]
 
 _ORDER_STEPS, _ORDER_MOVES = 8e6, 1e6
+_CELL_PRICE = 20  # of a proposal, in cells of a junction tree
 
 
 class Target:
@@ -58,7 +59,9 @@ class Target:
         sizes = np.zeros_like(self.sizes)
         sizes[scope] = self.sizes[scope]
         graph = Problem(sizes, self.possible, starts, scope, starts[:0], np.empty(0), starts[:0])
-        order: list[int] = find_order(graph, most_steps=_ORDER_STEPS, most_moves=_ORDER_MOVES).nodes.tolist()
+        order: list[int] = find_order(
+            graph, most_steps=_ORDER_STEPS, most_moves=_ORDER_MOVES, runs=_CELL_PRICE
+        ).nodes.tolist()
         return order
 
     @cached_property
