@@ -24,7 +24,7 @@ def hellinger(found, truth):
 
 def main():
     folder = Path(sys.argv[1], "acceptance")
-    print("| Case | Worst error of three seeds | Draws | Target |\n|---|---|---|---|")
+    print("| Case | Worst error of three seeds | Draws | Check | Target |\n|---|---|---|---|---|")
     for case in (folder / "hard.mcl").read_text(encoding="utf-8").split("# --- ")[1:]:
         target, file = re.search(r"hellinger <= (\S+) @(\S+)", case).groups()
         truth = json.loads((folder / file).read_text(encoding="utf-8"))
@@ -36,9 +36,10 @@ def main():
             answers.append(json.loads(subprocess.run(command, cwd=folder, capture_output=True, check=True).stdout))
         error = max(hellinger(answer["value"], truth) for answer in answers)
         draws = statistics.median(answer["n"] for answer in answers)
+        checks = ", ".join(sorted({answer.get("check", "none") for answer in answers}))
         verdict = "" if error <= float(target) else ", missed"
         print(
-            f"| {Path(file).stem.removesuffix('_leaves')} | **{error:.6f}** | {draws:,} | {target}{verdict} |",
+            f"| {Path(file).stem.removesuffix('_leaves')} | **{error:.6f}** | {draws:,} | {checks} | {target}{verdict} |",
             flush=True,
         )
 

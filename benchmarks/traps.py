@@ -52,7 +52,7 @@ def one_run(family, rng, way):
         return "marked", []
     misses = np.maximum(np.abs(answer.numbers - truth) - 1e-12, 0)
     assert not misses[stderr == 0].any()
-    return run.check, misses[stderr > 0] / stderr[stderr > 0]
+    return run.check or "exact", misses[stderr > 0] / stderr[stderr > 0]
 
 
 def main():

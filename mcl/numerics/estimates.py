@@ -132,11 +132,14 @@ class Tally(NamedTuple):
     def ess(self) -> Floats:
         return ratio(self.by_draw.weight**2, self.by_draw.square)
 
-    def stderr(self, reach: Any = 1.0) -> Floats:
-        """`reach` is how far from the mean a draw that never came up could lie: 1 for a probability, 0 if proved."""
+    def stderr(self, reach: Any = 1.0, least: Any = 0.0) -> Floats:
+        """`reach` is how far from the mean a draw that never came up could lie: 1 for a probability, 0 if proved.
+
+        Such draws add an error of at `least` this much.
+        """
         # The variance of Student's t, since few units understate their own spread.
         measured = ratio(self.by_unit.spread, self.by_unit.weight**2) * self.units / max(self.units - 3, 1)
-        error = np.hypot(np.sqrt(measured), reach * self.unseen)
+        error = np.hypot(np.sqrt(measured), np.maximum(reach * self.unseen, least))
         # Draws that all agree but for rounding are still no surer than that rounding.
         return np.asarray(np.where(error > 0, np.maximum(error, 2.0**-46 * np.abs(self.by_unit.mean)), error))
 

@@ -59,7 +59,7 @@ class Audit(NamedTuple):
             if margin <= min(MOST_MISSED, missed + resolution):
                 return Verdict(max(margin, by_chance), "restarts")
         if resolution <= MOST_MISSED:
-            return Verdict(missed + max(resolution, by_chance), "bound")
+            return Verdict(max(math.hypot(missed, resolution), by_chance), "bound")
         return Verdict(missed, doubt="neither a bound nor restarts could rule out that the draws miss probable cases")
 
 
@@ -82,6 +82,9 @@ def audited_program(
     total = mean_weight(program, trial, size).log
     cost = 2 * program.cost  # of a scout, which both proposals weigh
     bounded = plan.bounded(total, Effort(most, cost / wanted, math.log(max(most / cost * MOST_MISSED, 1))), deadline)
+    is_free = not sampling.plain and sampling.method != "weighting" and sampling.leaves is sampling.prune is None
+    if is_free and bounded.exact:
+        return Audit(plan.laid_out(bounded, tallied, watched))
     scout = plan.laid_out(bounded, (), program.weighed)
 
     def scouted(count: float) -> Scouting:
@@ -93,7 +96,6 @@ def audited_program(
     if needed * wanted / MOST_MISSED <= most / cost and (count := np.clip(needed, least / cost, most / cost)) > size:
         scouts = scouted(count)
 
-    is_free = not sampling.plain and sampling.method != "weighting" and sampling.leaves is sampling.prune is None
     if is_free and _bounded_is_better(scouts, program, trial, total, draws):
         return Audit(plan.laid_out(bounded, tallied, watched))
     resolution = scouts.resolution(total)

@@ -97,7 +97,8 @@ class ProposalPlanner:
 
     def bounded(self, total: float, effort: Effort, deadline: float = math.inf) -> Proposal:
         """A proposal under which no weight passes exp(constant). `total` is the logarithm of a guess at their mean."""
-        if self.leaves_within(max(thresholds.FREE_CELLS, min(effort.most / CELL_COST, 10 * effort.price))) == math.inf:
+        affordable = min(BUILDING_SHARE * effort.most / CELL_COST, 10 * effort.price)
+        if self.leaves_within(max(thresholds.FREE_CELLS, affordable)) == math.inf:
             return self.proposal(math.inf)
         name = ("bounded", total, effort)
         mini_buckets = self._named(name, lambda: tightest(self.target, total, effort, deadline))

@@ -165,7 +165,7 @@ def _weighted_means(
         mean = np.clip(asked.by_unit.mean, low, high)
         reach = np.maximum(high - mean, mean - low)
         margin = np.minimum(reach * is_weighted * audit.verdict(tally, job.batch).margin, most_margin)
-        stderr = np.where(reach < _LEAST_SQUARABLE, reach, np.hypot(asked.stderr(reach), margin)) * (low != high)
+        stderr = np.where(reach < _LEAST_SQUARABLE, reach, asked.stderr(reach, margin)) * (low != high)
         return mean, np.where((low >= 0) & (high < SMALLEST), SMALLEST, stderr)  # a row's 0 may stand for an underflow
 
     tally = tally_until(job, sampling, lambda tally: estimate(tally, _most_margin(sampling))[1].max(initial=0), started)
