@@ -38,10 +38,8 @@ def main():
         draws = statistics.median(answer["n"] for answer in answers)
         checks = ", ".join(sorted({answer.get("check", "none") for answer in answers}))
         verdict = "" if error <= float(target) else ", missed"
-        print(
-            f"| {Path(file).stem.removesuffix('_leaves')} | **{error:.6f}** | {draws:,} | {checks} | {target}{verdict} |",
-            flush=True,
-        )
+        name = Path(file).stem.removesuffix("_leaves")
+        print(f"| {name} | **{error:.6f}** | {draws:,} | {checks} | {target}{verdict} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -124,7 +124,7 @@ def _restart(job: tuple[Landscape, Program], size: int, random: np.random.Genera
     cooled = random.integers(land.sizes, size=(size, count))
     cooled_logs = settle(cooled, free, _COOLING)
 
-    # A table is picked in proportion to its variables, and most of them are kicked.
+    # A table is picked in proportion to its variables, and each of those gets a state that was seldom visited.
     kicked, held = cooled.copy(), free.copy()
     for chain, table in enumerate(random.choice(land.links[:, 0], size).tolist()):
         for variable in holders[land.links[:, 0] == table].tolist():
