@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from mcl.engines.networks.independence import bayes_ball
 from mcl.engines.networks.inference import joint, posteriors
 from mcl.engines.networks.network import Factor, Finding, Network
 from mcl.numerics.accuracy import ROUNDING, Accuracy
@@ -115,31 +116,15 @@ def _divergences(given: Wide, overall: Wide, gaps: Wide, errors: Wide) -> tuple[
 
 
 def _d_connected(network: Network, nodes: Sequence[int], evidence: Sequence[Finding], is_settled: Bools) -> Bools:
-    """Which nodes have an open path to any of `nodes`, by one pass of Bayes-ball (Shachter 1998).
+    """Which nodes have an open path to any of `nodes`.
 
-    A finding or a factor is an observed child, which sends the ball back up. A node with one possible state blocks it.
+    A finding or a factor is an observed child, which opens a collider. A node with one possible state blocks a path.
     """
     cut = {finding.node for finding in evidence if finding.intervention}
     found = {finding.node for finding in evidence if np.any(finding.likelihood != finding.likelihood[0])}
     found.update(index for index, node in enumerate(network.nodes) if isinstance(node, Factor))
     parents = [() if node in cut else each for node, each in enumerate(network.parents)]
-    children: list[list[int]] = [[] for _ in parents]
-    for node in reversed(network.parents_first):
-        for parent in parents[node]:
-            children[parent].append(node)
-            if node in found:
-                found.add(parent)
-
-    # A visit is a node, and whether it was entered from a parent.
-    pending = [(node, False) for node in nodes]
-    visited = set(pending)
-    while pending:
-        node, from_parent = pending.pop()
-        onward = [] if is_settled[node] else [(child, True) for child in children[node]]
-        if node in found if from_parent else not is_settled[node]:
-            onward += [(parent, False) for parent in parents[node]]
-        pending += [visit for visit in onward if visit not in visited]
-        visited.update(onward)
+    visited = bayes_ball(parents, network.parents_first, nodes, set(np.flatnonzero(is_settled).tolist()), found)
     reached = np.zeros(len(network), dtype=bool)
     reached[[node for node, _ in visited]] = True
     return reached & ~is_settled
