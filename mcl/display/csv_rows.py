@@ -11,10 +11,10 @@ import numpy as np
 
 from mcl.core.labels import fraction_text, label_of
 from mcl.core.results import Result
+from mcl.data.csv_text import written_cell
 from mcl.display.blocks import labels_at
 from mcl.display.terminal import printable
 from mcl.display.views import row_ranges, view_of
-from mcl.formats.tables.csv_text import written_cell
 from mcl.numerics.arrays import Array
 from mcl.runtime import thresholds
 

@@ -5,11 +5,11 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
+from mcl.data.faults import Fault, reading
 from mcl.engines.chains.weighted_graph import WeightedGraph
 from mcl.engines.networks.network import Network
 from mcl.errors import MclError, listing
 from mcl.formats.chains.links import Links, stochastic_graph, weighted_graph
-from mcl.formats.faults import Fault, reading
 from mcl.formats.files import beside, extension, read_bytes, read_text
 
 _NETWORK_READERS = {

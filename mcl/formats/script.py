@@ -10,14 +10,14 @@ import numpy as np
 
 from mcl.core.labels import label_of
 from mcl.core.states import States
+from mcl.data.cells import as_state
+from mcl.data.faults import excerpt
 from mcl.engines.chains.chain import Chain
 from mcl.engines.networks.network import Network, Node
 from mcl.engines.networks.noisy import Cause, NoisyNode
 from mcl.errors import MclError
 from mcl.formats.chains.transitions import full_rows
-from mcl.formats.faults import excerpt
 from mcl.formats.networks.row_text import row_texts
-from mcl.formats.tables.cells import as_state
 from mcl.numerics.arrays import Fractions, Ints
 from mcl.numerics.wide import Numbers, Wide, decimals, is_exact
 from mcl.runtime import thresholds

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from scipy import io, sparse
 
+from mcl.data.csv_text import safe_cell, unguarded
 from mcl.engines.chains.chain import Chain, Jump, Start
 from mcl.engines.networks.network import Network, Node
 from mcl.errors import MclError
 from mcl.formats.dot import chain_dot, network_dot
 from mcl.formats.loading import load_chain, load_network
-from mcl.formats.tables.csv_text import safe_cell, unguarded
 from mcl.numerics.wide import Wide
 from tests.formats.samples import (
     AWKWARD,

@@ -5,11 +5,11 @@ from unicodedata import normalize
 
 import numpy as np
 
+from mcl.data.csv_text import written_cell
+from mcl.data.faults import excerpt
 from mcl.engines.chains.chain import Chain
 from mcl.errors import MclError
 from mcl.formats.chains.transitions import blocks, full_rows, in_doubles
-from mcl.formats.faults import excerpt
-from mcl.formats.tables.csv_text import written_cell
 from mcl.runtime import thresholds
 from mcl.runtime.context import progress
 

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from mcl.core.states import States
+from mcl.data.cells import loose, not_a_number, note_doubtful_states, plain_number, states_of
+from mcl.data.faults import Fault, excerpt
 from mcl.errors import counted
 from mcl.formats.chains.links import Links
 from mcl.formats.chains.numbered import COMMENT_LINE, blank_comments, read_in_bulk
-from mcl.formats.faults import Fault, excerpt
-from mcl.formats.tables.cells import loose, not_a_number, note_doubtful_states, plain_number, states_of
-from mcl.formats.tables.table import SPACES, CellGrid, find_separator
+from mcl.formats.tables.grid import SPACES, CellGrid, find_separator
 from mcl.numerics.arrays import Ints
 from mcl.runtime.context import note
 

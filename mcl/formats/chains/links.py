@@ -7,10 +7,10 @@ import numpy as np
 
 from mcl.core.csr import CsrMatrix
 from mcl.core.states import States
+from mcl.data.faults import Fault
 from mcl.engines.chains.chain import lone_entry_help
 from mcl.engines.chains.weighted_graph import WeightedGraph
 from mcl.errors import counted
-from mcl.formats.faults import Fault
 from mcl.formats.rounding import is_lone_shortfall, note_scaling, unexplained
 from mcl.numerics.arrays import Floats, Ints
 from mcl.numerics.wide import as_floats

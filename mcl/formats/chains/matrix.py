@@ -5,13 +5,13 @@ import re
 import numpy as np
 
 from mcl.core.states import States
+from mcl.data.cells import loose, matcher, states_of
+from mcl.data.faults import Fault, excerpt
 from mcl.errors import counted, did_you_mean, listing
 from mcl.formats.chains.edges import links_in_columns, take_headed_columns
 from mcl.formats.chains.links import Links
-from mcl.formats.faults import Fault, excerpt
 from mcl.formats.rounding import MOST
-from mcl.formats.tables.cells import loose, matcher, states_of
-from mcl.formats.tables.table import CellGrid
+from mcl.formats.tables.grid import CellGrid
 from mcl.numerics.arrays import Array, Bools, Floats
 from mcl.runtime.context import note
 

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from mcl.core.states import States
+from mcl.data.faults import Fault, excerpt
 from mcl.engines.chains.chain import Chain
 from mcl.errors import counted
 from mcl.formats.chains.links import Links
 from mcl.formats.chains.numbered import blank_comments, read_links, state_comments, with_state_names, write_links
 from mcl.formats.chains.transitions import full_rows
-from mcl.formats.faults import Fault, excerpt
-from mcl.formats.tables.table import SPACES, CellGrid
+from mcl.formats.tables.grid import SPACES, CellGrid
 
 _BANNER = re.compile(r"\s*%%?MatrixMarket\s+matrix\s+(coordinate|array)\s+(\S+)\s+(\S+)", re.IGNORECASE)
 _SIZE = re.compile(r"\s*(\d{1,18})[ \t]+(\d{1,18})(?:[ \t]+(\d{1,18}))?[ \t]*$", re.MULTILINE)

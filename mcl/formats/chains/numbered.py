@@ -10,12 +10,12 @@ import numpy as np
 
 from mcl.core.csr import CsrMatrix
 from mcl.core.states import States
+from mcl.data.cells import as_state
+from mcl.data.faults import Fault, excerpt
 from mcl.errors import counted
 from mcl.formats.chains.links import Links
 from mcl.formats.chains.transitions import blocks, in_doubles
-from mcl.formats.faults import Fault, excerpt
-from mcl.formats.tables.cells import as_state
-from mcl.formats.tables.table import LARGEST_WEIGHT, SPACES, CellGrid
+from mcl.formats.tables.grid import LARGEST_WEIGHT, SPACES, CellGrid
 from mcl.numerics.arrays import Array, Floats, Ints
 from mcl.numerics.wide import SMALLEST
 from mcl.runtime import thresholds

@@ -7,9 +7,9 @@ from itertools import product
 
 import numpy as np
 
+from mcl.data.faults import excerpt
 from mcl.engines.networks.network import Network
 from mcl.errors import counted, listing
-from mcl.formats.faults import excerpt
 from mcl.formats.networks.blueprint import Blueprint, Family
 from mcl.formats.networks.row_text import require_names, row_texts
 from mcl.formats.networks.statements import C_COMMENTS, Statement, Statements

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mcl.data.faults import Fault, excerpt
 from mcl.engines.chains.chain import lone_entry_help
 from mcl.engines.networks.network import MOST_PARENTS, CycleOfNodesError, Network, Node
 from mcl.errors import counted, did_you_mean
-from mcl.formats.faults import Fault, excerpt
 from mcl.formats.rounding import is_lone_shortfall, note_scaling, unexplained
 from mcl.numerics.arrays import Floats, Fractions, Ints
 from mcl.numerics.wide import decimals

@@ -2,8 +2,8 @@
 
 import re
 
+from mcl.data.faults import Fault, excerpt
 from mcl.errors import counted
-from mcl.formats.faults import Fault, excerpt
 from mcl.formats.networks.blueprint import Blueprint, Family
 from mcl.formats.networks.statements import C_COMMENTS, Statement, Statements
 

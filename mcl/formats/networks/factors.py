@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from mcl.data.faults import Fault, excerpt
 from mcl.engines.networks.network import MOST_PARENTS, Factor, Network, Node
 from mcl.errors import counted
-from mcl.formats.faults import Fault, excerpt
 from mcl.formats.networks.blueprint import Blueprint, is_number
 from mcl.numerics.wide import SMALLEST
 

@@ -4,9 +4,9 @@ from functools import partial
 
 import numpy as np
 
+from mcl.data.faults import excerpt
 from mcl.engines.networks.noisy import Cause, NoisyNode
 from mcl.errors import counted
-from mcl.formats.faults import excerpt
 from mcl.formats.networks.blueprint import Blueprint, Family
 from mcl.formats.networks.xml_tree import Element, parse, printed
 from mcl.numerics.arrays import Floats, Fractions

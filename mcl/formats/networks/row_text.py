@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from mcl.data.faults import excerpt
 from mcl.engines.networks.network import Network, Node
 from mcl.errors import MclError
-from mcl.formats.faults import excerpt
 from mcl.runtime.context import progress
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from mcl.formats.faults import Fault, excerpt
+from mcl.data.faults import Fault, excerpt
 
 C_COMMENTS = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
 _HEAD = re.compile(r"[\s;]*([^{};]*)([{};]?)")

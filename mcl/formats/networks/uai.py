@@ -6,9 +6,9 @@ from itertools import islice
 
 import numpy as np
 
+from mcl.data.faults import Fault, excerpt
 from mcl.engines.networks.network import Network
 from mcl.errors import MclError, counted
-from mcl.formats.faults import Fault, excerpt
 from mcl.formats.networks.blueprint import Blueprint
 from mcl.formats.networks.factors import FactorBlueprint
 from mcl.formats.networks.row_text import row_texts

@@ -3,7 +3,7 @@
 from typing import NoReturn
 from xml.parsers import expat
 
-from mcl.formats.faults import Fault
+from mcl.data.faults import Fault
 
 
 class Element:

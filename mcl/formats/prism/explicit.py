@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from mcl.data.faults import Fault, excerpt
 from mcl.engines.chains.chain import Chain, Start
 from mcl.errors import MclError
 from mcl.formats.chains.links import Links
 from mcl.formats.chains.numbered import blank_comments, read_links, state_comments, with_state_names, write_links
 from mcl.formats.chains.transitions import full_rows
-from mcl.formats.faults import Fault, excerpt
 from mcl.numerics.arrays import Bools
 from mcl.runtime.context import limits
 

@@ -7,13 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mcl.engines.chains.weighted_graph import WeightedGraph
-from mcl.engines.learning.chains import fit_sequences
-from mcl.engines.learning.networks import fit_tables
-from mcl.engines.networks.network import Network
-from mcl.errors import counted, did_you_mean, listing
-from mcl.formats.faults import Fault, excerpt
-from mcl.formats.tables.cells import (
+from mcl.data.cells import (
     as_state,
     exact_number,
     is_dressed_number,
@@ -24,8 +18,14 @@ from mcl.formats.tables.cells import (
     require_clear_marks,
     states_of,
 )
-from mcl.formats.tables.csv_text import unguarded
-from mcl.formats.tables.table import CellGrid
+from mcl.data.csv_text import unguarded
+from mcl.data.faults import Fault, excerpt
+from mcl.engines.chains.weighted_graph import WeightedGraph
+from mcl.engines.learning.chains import fit_sequences
+from mcl.engines.learning.networks import fit_tables
+from mcl.engines.networks.network import Network
+from mcl.errors import counted, did_you_mean, listing
+from mcl.formats.tables.grid import CellGrid
 from mcl.numerics.arrays import Ints
 from mcl.runtime.context import note
 

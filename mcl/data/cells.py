@@ -9,8 +9,8 @@ import numpy as np
 
 from mcl.core.labels import label_of
 from mcl.core.states import States
-from mcl.formats.faults import Fault, excerpt
-from mcl.formats.tables.csv_text import unguarded
+from mcl.data.csv_text import unguarded
+from mcl.data.faults import Fault, excerpt
 from mcl.numerics.arrays import Floats
 from mcl.runtime.context import note
 

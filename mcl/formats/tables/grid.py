@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
+from mcl.data.cells import exact_number, floats, not_a_number, plain_number, require_clear_marks
+from mcl.data.faults import Fault
 from mcl.errors import counted
-from mcl.formats.faults import Fault
-from mcl.formats.tables.cells import exact_number, floats, not_a_number, plain_number, require_clear_marks
 from mcl.numerics.arrays import Floats, Ints
 from mcl.numerics.wide import SMALLEST
 from mcl.runtime.context import limits, progress

@@ -1,0 +1,1 @@
+"""The one type of table, and what its cells mean."""
