@@ -1,9 +1,7 @@
 """A result as one tidy table: a column for each axis and each field, a row for each value, and every digit."""
 
 import math
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -11,11 +9,11 @@ import numpy as np
 
 from mcl.core.labels import fraction_text, label_of
 from mcl.core.results import Result
+from mcl.core.tidy import DATA, data_columns, data_length, entries_of, keyed, leaves
 from mcl.data.csv_text import written_cell
 from mcl.display.blocks import labels_at
 from mcl.display.terminal import printable
 from mcl.display.views import row_ranges, view_of
-from mcl.numerics.arrays import Array
 from mcl.runtime import thresholds
 
 # Columns whose cells are ready to write: quoted, and guarded against running as formulas.
@@ -34,73 +32,47 @@ def csv_pieces(
         return "\n".join([*(map(printable, lines) if for_terminal else lines), ""])
 
     # Uneven parts may have different columns, and the first row of each shows which.
-    header = list({key: None for columns in _chunks(result, 1, 1, {}) for key in _keyed(columns)})
+    header = list({key: None for columns in _chunks(result, 1, 1) for key in keyed(columns)})
     yield written([[written_cell(name or "key") for name, _ in header] + ["model"] * bool(model)])
-    for columns in _chunks(result, thresholds.WRITE_CHUNK, None, {}):
-        count, cells = len(columns[0][1]), _keyed(columns)
+    for columns in _chunks(result, thresholds.WRITE_CHUNK, None):
+        count, cells = len(columns[0][1]), keyed(columns)
         ordered = [cells.get(key) or [""] * count for key in header]
         yield written(zip(*ordered, *([[written_cell(model)] * count] if model else []), strict=True))
 
 
-def _keyed(columns: _Written) -> dict[tuple[str, int], list[str]]:
-    """A node may be called `value`, so a column is known by its name and how often that has come before."""
-    seen = Counter[str]()
-    keyed = {}
-    for name, cells in columns:
-        keyed[name, seen[name]] = cells
-        seen[name] += 1
-    return keyed
-
-
-def _chunks(result: Result, size: int, most: int | None, inherited: Mapping[str, Any]) -> Iterator[_Written]:
-    """The rows, `size` at a time; of each part, the first `most` chunks. A part inherits the fields of the whole."""
-    shared = result.whole_fields(inherited)
-    shared.pop("limit", None)  # It belongs to the plot, and to no row.
-    if result.kind in ("cases", "path"):
-        shared = {}  # These are data, which other programs read column by column.
-    if result.accuracy.error_bounds is not None:
-        shared.pop("bound", None)  # Each row has its own.
-    if result.parts is None:
-        for columns in islice(_tables(result, size), most):
+def _chunks(result: Result, size: int, most: int | None) -> Iterator[_Written]:
+    """The rows, `size` at a time; of each part, the first `most` chunks."""
+    for keys, part, shared in leaves(result):
+        for columns in islice(_tables(part, size), most):
             count = len(columns[0][1])
-            # The count of draws is not the step, which is also called n.
-            yield columns + [
-                ({"n": "draws"}.get(name, name), _cells([found]) * count) for name, found in shared.items()
+            yield [
+                *((name, [written_cell(key)] * count) for name, key in keys),
+                *columns,
+                # The count of draws is not the step, which is also called n.
+                *(({"n": "draws"}.get(name, name), _cells([found]) * count) for name, found in shared.items()),
             ]
-        return
-    for key, part in result.parts.items():
-        axes = tuple(axis._replace(name="state") if axis.name == key else axis for axis in part.axes)
-        for columns in _chunks(replace(part, axes=axes), size, most, shared):
-            yield [(result.axes[0].name, [written_cell(key)] * len(columns[0][1])), *columns]
 
 
 def _tables(result: Result, size: int) -> Iterator[_Written]:
     if view := view_of(result):
         for columns in view.columns(result, size):
             yield [(name, _cells(cells)) for name, cells in columns]
-    elif result.kind == "cases":
-        for rows in row_ranges(len(next(iter(result.value.values()))), size):
-            yield [(name, _cells(np.asarray(entries)[rows])) for name, entries in result.value.items()]
+    elif result.kind in DATA:
+        for rows in row_ranges(data_length(result), size):
+            yield [(name, _cells(cells)) for name, cells in data_columns(result, rows).items()]
     else:
         yield from _arrays(result, size)
 
 
 def _arrays(result: Result, size: int) -> Iterator[_Written]:
-    fields = {name: _as_array(found) for name, found in result.entry_fields().items()}
-    if result.bound and result.accuracy.error_bounds is not None:
-        fields["bound"] = result.bounds()
-    shape = fields["value"].shape
-    unnamed = len(shape) - len(result.axes)
-    counters = ["run", "step"][2 - unnamed :] if result.kind == "path" else ["row", "item"][2 - unnamed :]
+    shape, axes, fields = entries_of(result)
     for rows in row_ranges(math.prod(shape), size):
         places = np.unravel_index(rows, shape) if shape else ()
         columns: _Written = []
-        for axis, positions in zip(result.axes, places, strict=False):
+        for (name, labels), positions in zip(axes, places, strict=True):
             distinct, where = np.unique(positions, return_inverse=True)
-            labels = np.array(list(map(written_cell, labels_at(axis.labels, distinct))), dtype=object)
-            columns.append((axis.name, labels[where].tolist()))
-        for name, positions in zip(counters, places[len(result.axes) :], strict=True):
-            columns.append((name, _cells(positions + (name == "run"))))
+            written = np.array(list(map(written_cell, labels_at(labels, distinct))), dtype=object)
+            columns.append((name, written[where].tolist()))
         for name, array in fields.items():
             entries = array[places] if shape else array.reshape(1)
             if name == "exact":
@@ -108,17 +80,8 @@ def _arrays(result: Result, size: int) -> Iterator[_Written]:
                     (name, [_cell(x) if isinstance(x, float) else fraction_text(x) for x in entries.tolist()])
                 )
             else:
-                columns.append(("state" if result.kind == "path" else name, _cells(entries)))
+                columns.append((name, _cells(entries)))
         yield columns
-
-
-def _as_array(value: Any) -> Array:
-    if isinstance(value, np.ndarray):
-        return value
-    if isinstance(value, list) and value and all(isinstance(row, list) and len(row) == len(value[0]) for row in value):
-        return np.stack([np.fromiter(row, dtype=object) for row in value])
-    items = np.fromiter(value if isinstance(value, list) else [value], dtype=object)
-    return items if isinstance(value, list) else items.reshape(())
 
 
 def _cells(values: Any) -> list[str]:
