@@ -1,5 +1,6 @@
 """What a statement prints: a value with its labels, and all that is known about how it was found."""
 
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
@@ -10,6 +11,7 @@ import numpy as np
 
 from mcl.core.labels import label_of
 from mcl.numerics.accuracy import PROMISED, Accuracy, Run
+from mcl.numerics.arrays import Bools, Floats
 
 Kind = Literal[
     "numbers",  # a float, or an array with one Axis per dimension; nan is an empty cell
@@ -196,6 +198,15 @@ class Result:
         is_zero = np.equal(self.value, 0) if self.log is None else np.isneginf(self.log)
         return np.where(is_zero & (self.accuracy.error_bounds > 0), 1, self.accuracy.error_bounds)
 
+    def has_beyond_double(self) -> bool:
+        """Whether only `log` can tell the size of some entry, or of a record's probability."""
+        if self.parts is not None:
+            return any(part.has_beyond_double() for part in self.parts.values())
+        numbers = self.value if self.kind in NUMERIC else self.probability
+        if self.log is None or numbers is None:
+            return False
+        return bool(beyond_double(np.asarray(numbers, dtype=float), np.asarray(self.log, dtype=float)).any())
+
     def copy(self) -> "Result":
         """A result that can be changed without changing this one."""
         return replace(self.each_entry(_copied, self.axes), parts=_copied(self.parts), graph=self.graph)
@@ -322,9 +333,24 @@ class Result:
             return {key: item.tolist() if isinstance(item, np.ndarray) else item for key, item in found.items()}
         return _nest(found.tolist(), self.labels) if isinstance(found, np.ndarray) else found
 
+    def to_pandas(self, field: str | None = None) -> Any:
+        """A new pandas Series or DataFrame, with the result's labels.
+
+        One axis or uneven parts give a Series, and more axes a DataFrame. Paths, cases, records and models give the
+        table that their CSV has. A `field`, such as "value", "stderr" or "exact", gives that alone. By default, any
+        `stderr`, `bound` or `doubt` stands beside `value`, as does `log` if a value is beyond a double.
+        """
+        from mcl.core.dataframes import to_pandas
+
+        return to_pandas(self, field)
+
     def __repr__(self) -> str:
         log = f", log {self.log!r}" if isinstance(self.log, float) else ""
         return f"<Result of {self.query or self.kind}: {self.value!r}{log}>"
+
+
+def beyond_double(values: Floats, logs: Floats) -> Bools:
+    return np.asarray(np.isfinite(logs) & ((np.abs(values) < sys.float_info.min) | np.isinf(values)))
 
 
 def _copied(field: Any) -> Any:

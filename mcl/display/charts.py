@@ -12,7 +12,7 @@ import numpy as np
 from mcl.core.results import Axis, Plot, Result
 from mcl.core.states import States
 from mcl.display.number_tables import decimal_text, value_name
-from mcl.display.reshaping import doubles, has_beyond_double, in_logarithms, sweep_inside
+from mcl.display.reshaping import doubles, in_logarithms, sweep_inside
 from mcl.display.views import view_of
 from mcl.errors import MclError, counted
 from mcl.numerics.accuracy import Accuracy
@@ -49,7 +49,7 @@ class Chart(NamedTuple):
 
 def charts_of(plot: Plot) -> list[Chart]:
     subject = sweep_inside(plot.subject)
-    is_beyond = has_beyond_double(subject)
+    is_beyond = subject.has_beyond_double()
     if is_beyond and "y" in plot.log:
         return [_drawable(_of_logarithms(chart, plot.log), plot.log) for chart in _charts(in_logarithms(subject))]
     charts = [_drawable(chart._replace(log=plot.log), plot.log) for chart in _charts(subject)]

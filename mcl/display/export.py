@@ -11,7 +11,6 @@ from mcl.display.blocks import UNCUT
 from mcl.display.csv_rows import csv_pieces
 from mcl.display.json_text import json_pieces
 from mcl.display.markup import html_page, markdown
-from mcl.display.reshaping import has_beyond_double
 from mcl.display.text import render
 from mcl.errors import MclError, listing
 from mcl.formats.files import extension, write_whole
@@ -23,7 +22,7 @@ def _npy(result: Result) -> bytes:
     if result.kind not in ("numbers", "distribution", "path", "plain") or isinstance(result.value, dict | list):
         raise MclError("this value is not one array, which is all that a .npy file holds", instead)
     array = np.asarray(result.value)
-    if has_beyond_double(result):
+    if result.has_beyond_double():
         raise MclError("this value has entries beyond the range of a double, which a .npy file would lose", instead)
     content = io.BytesIO()
     np.save(content, array.astype(str) if array.dtype == object else array, allow_pickle=False)

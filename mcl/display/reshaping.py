@@ -1,27 +1,14 @@
 """Results recast so that they can be drawn."""
 
 import math
-import sys
 from dataclasses import replace
 
 import numpy as np
 
-from mcl.core.results import NUMERIC, Axis, Result
+from mcl.core.results import NUMERIC, Axis, Result, beyond_double
 from mcl.errors import MclError
 from mcl.numerics.accuracy import Accuracy
-from mcl.numerics.arrays import Bools, Floats
-
-
-def _beyond_double(values: Floats, logs: Floats) -> Bools:
-    return np.asarray(np.isfinite(logs) & ((np.abs(values) < sys.float_info.min) | np.isinf(values)))
-
-
-def has_beyond_double(result: Result) -> bool:
-    if result.parts is not None:
-        return any(map(has_beyond_double, result.parts.values()))
-    if result.log is None or result.kind not in NUMERIC:
-        return False
-    return bool(_beyond_double(np.asarray(result.value, dtype=float), np.asarray(result.log, dtype=float)).any())
+from mcl.numerics.arrays import Floats
 
 
 def in_logarithms(result: Result) -> Result:
@@ -35,7 +22,7 @@ def in_logarithms(result: Result) -> Result:
         logs = np.log(values)
         if result.log is not None:
             known = np.asarray(result.log, dtype=float)
-            logs = np.where(_beyond_double(values, known) & ~np.signbit(values), known, logs)
+            logs = np.where(beyond_double(values, known) & ~np.signbit(values), known, logs)
         errors = None if result.stderr is None else result.stderr / values / math.log(10)
     return replace(result.with_accuracy(stderr=errors), value=logs / math.log(10), exact=None, log=None, facts={})
 
