@@ -109,6 +109,22 @@ relation Wet Rain Hose { deterministic=false; values= table (0.9 0.8 0.7 0.6 0.2
 3 0.1 0.3 0.6
 """,
 }
+# Laid out as pyAgrum writes them, with the first parent changing fastest.
+PYAGRUM = {
+    "pyagrum.xdsl": """<?xml version="1.0" ?>
+<!-- This network was created by pyAgrum 3.3.1 for any purpose you want -->
+<smile version="1.0" id="n"><nodes>
+<cpt id="A"><state id="a0"/><state id="a1"/><probabilities>0.6 0.4</probabilities></cpt>
+<cpt id="B"><state id="b0"/><state id="b1"/><state id="b2"/><probabilities>0.5 0.3 0.2</probabilities></cpt>
+<cpt id="C"><state id="no"/><state id="yes"/><parents>A B</parents>
+<probabilities>0.9 0.1 0.8 0.2 0.7 0.3 0.6 0.4 0.5 0.5 0.1 0.9</probabilities></cpt>
+</nodes><extensions><genie version="1.0" app="aGrUM 3.3.1" name="n"/></extensions></smile>
+""",
+    "pyagrum_bayes.uai": "BAYES\n3\n2 3 2 \n3\n1 0   # A\n1 1   # B\n3 0 1 2   # C\n\n\n2\n  0.6 0.4 \n\n"
+    "3\n  0.5 0.3 0.2 \n\n12\n  0.9 0.1 \n  0.8 0.2 \n  0.7 0.3 \n  0.6 0.4 \n  0.5 0.5 \n  0.1 0.9 \n",
+    "pyagrum_markov.uai": "MARKOV\n2 # nbr Nodes\n2 3 \n1 # nbr Factors \n2 0 1 \n\n"
+    "6 # {0, 1}\n  1 2 \n  3 4 \n  5 6 \n",
+}
 GATES = """<smile><nodes>
 <cpt id="A"><state id="a0"/><state id="a1"/><state id="a2"/><probabilities>0.2 0.3 0.5</probabilities></cpt>
 <deterministic id="B"><state id="b0"/><state id="b1"/><parents>A</parents>

@@ -14,7 +14,7 @@ from mcl.errors import MclError
 from mcl.formats import loading
 from mcl.runtime.context import Context, using
 from mcl.runtime.limits import Limits
-from tests.formats.samples import CHAINS, GARDEN, GATES, NETWORKS, WEATHER, assert_same_network, dense, saved
+from tests.formats.samples import CHAINS, GARDEN, GATES, NETWORKS, PYAGRUM, WEATHER, assert_same_network, dense, saved
 
 ROUNDS = int(os.environ.get("MCL_FUZZ_ROUNDS", "120"))
 PIECES = [
@@ -32,7 +32,7 @@ def _with_transitions(path):
 
 
 READERS = [
-    *((name, content, loading.load_network) for name, content in {**NETWORKS, "gates.xdsl": GATES}.items()),
+    *((name, content, loading.load_network) for name, content in {**NETWORKS, **PYAGRUM, "gates.xdsl": GATES}.items()),
     *((name, content, loading.load_chain) for name, content in CHAINS.items()),
     ("markov.uai", "MARKOV\n3\n2 1 3\n3\n2 0 2\n1 1\n0\n6\n1 0 2.5 1e9 1 1\n1 3\n1 2\n", loading.load_network),
     ("zipped.bif.gz", gzip.compress(NETWORKS["rows.bif"].encode(), mtime=0), loading.load_network),

@@ -13,7 +13,7 @@ from mcl.errors import counted, did_you_mean
 from mcl.formats.rounding import is_lone_shortfall, note_scaling, unexplained
 from mcl.numerics.arrays import Floats, Fractions, Ints
 from mcl.numerics.wide import decimals
-from mcl.runtime.context import limits
+from mcl.runtime.context import limits, note
 
 
 class Family(NamedTuple):
@@ -35,6 +35,7 @@ class Blueprint:
         self._tables: dict[str, tuple[Family, Floats]] = {}
         self._noisy: dict[str, tuple[Family, Node]] = {}
         self._cells = 0
+        self.remark: str | None = None  # on how the file was read, for a note
 
     def fault(self, at: int, message: str, help: str | None = None) -> Fault:
         return Fault(message, help, self._line_of(at))
@@ -127,12 +128,17 @@ class Blueprint:
         for name, at in self._declared_at.items():
             if name not in self._tables and name not in self._noisy:
                 raise self.fault(at, f"{name} has no table", "is the file cut short?")
+        self._note_remark(file)
         nodes = (self._table_nodes(file) if self._tables else {}) | self._noisy
         try:
             return Network(nodes[name][1] for name in self.states)
         except CycleOfNodesError as fault:
             last = max(nodes[name][0].at for name in fault.names)
             raise self.fault(last, fault.message, fault.help) from None
+
+    def _note_remark(self, file: str) -> None:
+        if self.remark:
+            note(f"{file}: {self.remark}")
 
     def _table_nodes(self, file: str) -> dict[str, tuple[Family, Node]]:
         families, tables = zip(*(self._tables[name] for name in self.states if name in self._tables), strict=True)

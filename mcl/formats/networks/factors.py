@@ -57,5 +57,6 @@ class FactorBlueprint(Blueprint):
         return self.fault(at, f"{holds}, but a weight lies between 1e-307 and 1e308, or is 0", way_out)
 
     def build(self, file: str) -> Network:
+        self._note_remark(file)
         nodes = [Node(name, states, np.full(len(states), 1 / len(states))) for name, states in self.states.items()]
         return Network(nodes, self._factors)

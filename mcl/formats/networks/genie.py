@@ -7,6 +7,7 @@ import numpy as np
 from mcl.data.faults import excerpt
 from mcl.engines.networks.noisy import Cause, NoisyNode
 from mcl.errors import counted
+from mcl.formats.networks import agrum
 from mcl.formats.networks.blueprint import Blueprint, Family
 from mcl.formats.networks.xml_tree import Element, parse, printed
 from mcl.numerics.arrays import Floats, Fractions
@@ -17,7 +18,7 @@ _OTHER_KINDS = {"mau": "utility", "noisyadder": "noisy-adder"}
 
 def read(content: str | bytes) -> Blueprint:
     root = parse(content, "smile")
-    blueprint = Blueprint(printed(content))
+    blueprint = Blueprint(text := printed(content))
     for dynamic in root.all("dynamic"):
         raise blueprint.fault(dynamic.line, "this is a dynamic network", "unroll it in GeNIe, and save the result")
     nodes = [(node, node.attributes.get("id", "")) for node in root.one("nodes").children]
@@ -25,8 +26,10 @@ def read(content: str | bytes) -> Blueprint:
         if node.tag not in ("cpt", "deterministic", "noisymax"):
             raise blueprint.unsupported(node.line, name, _OTHER_KINDS.get(node.tag, node.tag))
         blueprint.declare(name, [state.attributes.get("id", "") for state in node.all("state")], node.line)
-    for node, name in nodes:
-        parents = node.one("parents").text.split() if node.all("parents") else []
+    listed = [node.one("parents").text.split() if node.all("parents") else [] for node, _ in nodes]
+    if any(len(parents) > 1 for parents in listed) and agrum.wrote_xdsl(root, text):
+        listed, blueprint.remark = [parents[::-1] for parents in listed], agrum.REMARK
+    for (node, name), parents in zip(nodes, listed, strict=True):
         family = blueprint.family([name, *parents], node.line, is_noisy=node.tag == "noisymax")
         if node.tag == "cpt":
             blueprint.define(family, blueprint.numbers(node.one("probabilities").text.split(), family))

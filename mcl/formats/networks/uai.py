@@ -9,6 +9,7 @@ import numpy as np
 from mcl.data.faults import Fault, excerpt
 from mcl.engines.networks.network import Network
 from mcl.errors import MclError, counted
+from mcl.formats.networks import agrum
 from mcl.formats.networks.blueprint import Blueprint
 from mcl.formats.networks.factors import FactorBlueprint
 from mcl.formats.networks.row_text import row_texts
@@ -76,7 +77,10 @@ def _table(words: _Words, what: str) -> list[str]:
 def _bayes(words: _Words, text: str) -> Blueprint:
     blueprint = Blueprint(text, words.line_of)
     _declare_nodes(words, blueprint, len(words.words))
-    for scope in [_scope(words) for _ in range(words.integer("the number of tables"))]:
+    scopes = [_scope(words) for _ in range(words.integer("the number of tables"))]
+    if any(len(scope) > 2 for scope in scopes) and agrum.wrote_bayes(text):
+        scopes, blueprint.remark = [scope[-2::-1] + scope[-1:] for scope in scopes], agrum.REMARK
+    for scope in scopes:
         family = blueprint.family(scope[-1:] + scope[:-1], words.at)
         blueprint.define(family, blueprint.numbers(_table(words, f"the table of node {family.child}"), family))
     return blueprint
@@ -85,11 +89,13 @@ def _bayes(words: _Words, text: str) -> Blueprint:
 def _markov(words: _Words, text: str) -> Blueprint:
     blueprint = FactorBlueprint(text, words.line_of)
     _declare_nodes(words, blueprint, len(words.words) + _MOST_UNWEIGHTED_STATES)
-    factors = []
-    for number in range(words.integer("the number of factors")):
-        name, at, scope = f"factor {number}", words.at, _scope(words)
-        factors.append((name, scope, blueprint.shape(name, scope, at)))
-    for name, scope, shape in factors:
+    listed = [(words.at, _scope(words)) for _ in range(words.integer("the number of factors"))]
+    scopes = [scope for _, scope in listed]
+    if orders := agrum.factor_orders(text, scopes):
+        scopes, blueprint.remark = orders, agrum.REMARK
+    for number, ((at, _), scope) in enumerate(zip(listed, scopes, strict=True)):
+        name = f"factor {number}"
+        shape = blueprint.shape(name, scope, at)
         weights = _table(words, name)
         blueprint.add(name, scope, shape, weights, words.at - len(weights))
     return blueprint
