@@ -76,6 +76,18 @@ potential (Wet | Rain Hose) {
 <TABLE>0.9 0.1 0.8 0.2 0.7 0.3 <!-- no rain --> 0.6 0.4 0.25 0.75 0.05 0.95</TABLE></DEFINITION>
 </NETWORK></BIF>
 """,
+    "old.xml": """<?XML VERSION="1.0"?>
+<!DOCTYPE BIF [ <!ELEMENT VARIABLE ( NAME, TYPE, ( VALUE | PROPERTY )* ) > ]>
+<BIF><NETWORK><NAME>garden</NAME>
+<VARIABLE><NAME>Rain</NAME><TYPE>discrete</TYPE><VALUE>yes</VALUE><VALUE>no</VALUE></VARIABLE>
+<VARIABLE><NAME>Hose</NAME><TYPE>discrete</TYPE><VALUE>full</VALUE><VALUE>half</VALUE><VALUE>off</VALUE></VARIABLE>
+<VARIABLE><NAME>Wet</NAME><TYPE>discrete</TYPE><VALUE>yes</VALUE><VALUE>no</VALUE></VARIABLE>
+<PROBABILITY><FOR>Rain</FOR><TABLE>0.2 0.8</TABLE></PROBABILITY>
+<PROBABILITY><FOR>Hose</FOR><TABLE>0.1 0.3 0.6</TABLE></PROBABILITY>
+<PROBABILITY><FOR>Wet</FOR><GIVEN>Rain</GIVEN><GIVEN>Hose</GIVEN>
+<TABLE>0.9 0.8 0.7 0.6 0.25 0.05 0.1 0.2 0.3 0.4 0.75 0.95</TABLE></PROBABILITY>
+</NETWORK></BIF>
+""",
     "garden.xdsl": """<?xml version="1.0" encoding="ISO-8859-1"?>
 <smile version="1.0" id="garden"><nodes>
 <cpt id="Rain"><state id="yes"/><state id="no"/><probabilities>0.2 0.8</probabilities></cpt>
@@ -153,6 +165,7 @@ CHAINS = {
     + "".join(f"{a + 1} {b + 1} {p}\n" for a, b, p in _LINKS),
     "dense.mtx": "%%MatrixMarket matrix array real general\n3 3\n" + "".join(f"{p}\n" for p in WEATHER.T.ravel()),
     "prism.tra": "3 8\n" + "".join(f"{a} {b} {p}\n" for a, b, p in _LINKS),
+    "rows.tra": "3 8\n0 0.5:0 0.25:1 0.25:2\n1 0.1:0 0.9:1:stay\n2 0.2:0 0.3:1 0.5:2\n",
     "storm.tra": "dtmc\n" + "".join(f"{a} {b} {p}\n" for a, b, p in _LINKS),
     "weather.npy": saved(np.save, np.asfortranarray(WEATHER)),
     "weather.npz": saved(np.savez, WEATHER),

@@ -27,6 +27,33 @@ def test_uai_tables_come_in_any_order(write):
     assert network["2"].table.tolist() == WET
 
 
+CHILD_FASTEST = "0.9 0.1 0.8 0.2 0.7 0.3 0.6 0.4 0.25 0.75 0.05 0.95"
+CHILD_SLOWEST = "0.9 0.8 0.7 0.6 0.25 0.05 0.1 0.2 0.3 0.4 0.75 0.95"
+
+
+def test_uai_scopes_with_the_child_first(write):
+    text = NETWORKS["garden.uai"].replace("3 0 1 2", "3 2 0 1")
+    network = load_network(write("a.uai", text.replace(CHILD_FASTEST, CHILD_SLOWEST)))
+    assert network["2"].parents == ("0", "1")
+    assert network["2"].table.tolist() == WET
+    with pytest.raises(MclError, match="lists the child first"):
+        load_network(write("a.uai", text))
+
+
+def test_a_table_that_fits_both_orders_is_read_only_if_they_agree(write):
+    text = "BAYES 2 3 3 2 1 0 2 1 0 3 1 0 0 9 "
+    assert load_network(write("a.uai", text + "0 1 0 1 0 0 0 0 1"))["1"].table[0].tolist() == [0, 1, 0]
+    with pytest.raises(MclError, match="lists the child first"):
+        load_network(write("a.uai", text + "0 1 0 0 0 1 1 0 0"))
+
+
+def test_old_xmlbif_in_the_newer_order_must_say_so(write):
+    text = NETWORKS["old.xml"].replace(CHILD_SLOWEST, CHILD_FASTEST)
+    with pytest.raises(MclError, match=r"line 3: this is XMLBIF from before 0\.3"):
+        load_network(write("a.xml", text))
+    assert_same_network(load_network(write("a.xml", text.replace("<BIF>", '<BIF VERSION="0.3">'))), GARDEN)
+
+
 @pytest.mark.parametrize("text", ["2 4 1 7 0", "1\n2 4 1 7 0\n"])
 def test_evidence_with_or_without_a_count_of_cases(write, text):
     assert load_evidence(write("case.evid", text)) == [("4", "1"), ("7", "0")]
@@ -112,6 +139,7 @@ def test_rounded_rows_are_scaled_with_one_note_and_stay_exact(write, notes):
         ("garden.xml", "0.2 0.8", "0.2 0.7 0.1", "line 7: the table of Rain has 3 numbers, but needs 2"),
         ("garden.xml", "0.2 0.8", "0,2 0,8", 'line 7: the table of Rain holds "0,2", which is not a number'),
         ("garden.xml", "<!ELEMENT", '<!ENTITY x SYSTEM "other.txt"> <!ELEMENT', "line 2: the file uses the entity x"),
+        ("old.xml", "discrete", "continuous", "line 4: Rain is a continuous node"),
         ("garden.xdsl", "</nodes>", '<noisyadder id="N"/></nodes>', "line 7: N is a noisy-adder node"),
         ("garden.xdsl", "</nodes>", "</nodes><dynamic/>", "line 7: this is a dynamic network"),
         ("garden.elv", "Hose(finite-states)", "Hose(continuous)", "line 5: Hose is a continuous node"),

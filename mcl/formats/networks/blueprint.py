@@ -10,7 +10,7 @@ from mcl.data.faults import Fault, excerpt
 from mcl.engines.chains.chain import lone_entry_help
 from mcl.engines.networks.network import MOST_PARENTS, CycleOfNodesError, Network, Node
 from mcl.errors import counted, did_you_mean
-from mcl.formats.rounding import is_lone_shortfall, note_scaling, unexplained
+from mcl.formats.rounding import MOST, is_lone_shortfall, note_scaling, unexplained
 from mcl.numerics.arrays import Floats, Fractions, Ints
 from mcl.numerics.wide import decimals
 from mcl.runtime.context import limits, note
@@ -102,6 +102,13 @@ class Blueprint:
 
     def define(self, family: Family, values: Floats, child_slowest: bool = False) -> None:
         self._tables[family.child] = family, self.arranged(family, values, child_slowest)
+
+    def fits_child_fastest(self) -> bool:
+        """Whether tables defined with the child slowest would make another network with the child fastest."""
+        readings = [(table, table.T.reshape(table.shape)) for _, table in self._tables.values()]
+        return any((table != other).any() for table, other in readings) and all(
+            (np.abs(other.clip(0, 2).sum(axis=1) - 1) <= MOST).all() for _, other in readings
+        )
 
     def define_noisy(self, family: Family, node: Node) -> None:
         self._noisy[family.child] = family, node

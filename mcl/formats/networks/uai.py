@@ -78,11 +78,20 @@ def _bayes(words: _Words, text: str) -> Blueprint:
     blueprint = Blueprint(text, words.line_of)
     _declare_nodes(words, blueprint, len(words.words))
     scopes = [_scope(words) for _ in range(words.integer("the number of tables"))]
-    if any(len(scope) > 2 for scope in scopes) and agrum.wrote_bayes(text):
+    # In a network, at most one end of the scopes can name every node once, unless both name the same nodes.
+    firsts, lasts = ({node for scope in scopes for node in scope[end]} for end in (slice(1), slice(-1, None)))
+    child_first = len(lasts) < len(firsts) == len(scopes)
+    if not child_first and any(len(scope) > 2 for scope in scopes) and agrum.wrote_bayes(text):
         scopes, blueprint.remark = [scope[-2::-1] + scope[-1:] for scope in scopes], agrum.REMARK
     for scope in scopes:
-        family = blueprint.family(scope[-1:] + scope[:-1], words.at)
-        blueprint.define(family, blueprint.numbers(_table(words, f"the table of node {family.child}"), family))
+        family = blueprint.family(scope if child_first else scope[-1:] + scope[:-1], words.at)
+        values = blueprint.numbers(_table(words, f"the table of node {family.child}"), family)
+        blueprint.define(family, values, child_slowest=child_first)
+    if child_first and blueprint.fits_child_fastest():
+        raise Fault(
+            "each scope lists the child first, yet the rows total 1 as if it came last, so the order is in doubt",
+            "list each scope from the node that changes slowest to the fastest, with the child last",
+        )
     return blueprint
 
 

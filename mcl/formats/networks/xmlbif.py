@@ -1,5 +1,6 @@
-"""XMLBIF 0.3, as written by JavaBayes, Weka and aGrUM."""
+"""XMLBIF 0.3, as written by JavaBayes, Weka and aGrUM, and the 0.2 of early JavaBayes."""
 
+import re
 from collections.abc import Iterator
 from html import escape
 
@@ -10,26 +11,35 @@ from mcl.formats.networks.xml_tree import parse, printed
 
 # Readers strip padding, and XML has no way to write most control characters.
 _NAME = r"(?!\s)[^\x00-\x08\x0b-\x1f\ufffe\uffff]+(?<!\s)"
+_OLD_DECLARATION = re.compile(r"<\?XML .*?\?>")  # in capitals, which XML has since forbidden
 
 
 def read(content: str | bytes) -> Blueprint:
-    root = parse(content, "bif")
+    text = printed(content)
+    root = parse(content[old.end() :] if (old := _OLD_DECLARATION.match(text)) else content, "bif")
     network = root.one("network")
-    blueprint = Blueprint(printed(content))
-    if root.attributes.get("version", "0.3").strip() in ("0.1", "0.2"):
-        raise blueprint.fault(root.line, "this is an older XMLBIF, whose tables have another order", "mcl reads 0.3")
-    network.allow("name", "property", "variable", "definition")
+    blueprint = Blueprint(text)
+    # Before 0.3 a file seldom gave its version, some tags had other names, and a node's own state changed slowest.
+    is_old = root.attributes.get("version", "0.2" if network.all("probability") else "0.3").strip() in ("0.1", "0.2")
+    network.allow("name", "property", "variable", "definition", "probability")
     for variable in network.all("variable"):
         name = variable.one("name").text
-        if (kind := variable.attributes.get("type", "nature").strip().lower()) not in ("nature", "chance", "discrete"):
+        kind = variable.one("type").text if variable.all("type") else variable.attributes.get("type", "nature")
+        if (kind := kind.strip().lower()) not in ("nature", "chance", "discrete"):
             raise blueprint.unsupported(variable.line, name, kind)
-        variable.allow("name", "outcome", "property")
-        blueprint.declare(name, [outcome.text for outcome in variable.all("outcome")], variable.line)
-    for definition in network.all("definition"):
+        variable.allow("name", "type", "outcome", "value", "property")
+        blueprint.declare(name, [outcome.text for outcome in variable.all("outcome", "value")], variable.line)
+    for definition in network.all("definition", "probability"):
         definition.allow("for", "given", "table", "property")
         names = [element.text for element in (definition.one("for"), *definition.all("given"))]
         family = blueprint.family(names, definition.line)
-        blueprint.define(family, blueprint.numbers(definition.one("table").text.split(), family))
+        blueprint.define(family, blueprint.numbers(definition.one("table").text.split(), family), child_slowest=is_old)
+    if is_old and blueprint.fits_child_fastest():
+        raise blueprint.fault(
+            root.line,
+            "this is XMLBIF from before 0.3, where a node's own state changes slowest, yet its rows total 1 as in 0.3",
+            'if that state changes fastest, write <BIF VERSION="0.3">; if not, have JavaBayes save the network again',
+        )
     return blueprint
 
 

@@ -17,6 +17,7 @@ from mcl.runtime.context import limits
 _BUILT_IN = ("init", "deadlock")
 _OTHER_KIND = re.compile(r"\s*(?:#\s*Transitions \()?(ctmc|mdp|pomdp|ma|idtmc|imdp)\b", re.IGNORECASE)
 _HEADER = re.compile(r"\s*(?:dtmc|(\d{1,18})[ \t]+(\d{1,18}))[ \t]*$", re.IGNORECASE | re.MULTILINE)
+_ROW_FORM = re.compile(r"\s*(?:\d+\s*\n\s*)*+\d+[ \t]+[^\s:]+:\d")
 _STORM_LABELS = re.compile(r"\s*#DECLARATION\b([^#]*)#END", re.IGNORECASE)
 _PRISM_LABELS = re.compile(r'\s*(?:\d+="[^"\n]+"[ \t]*)+$', re.MULTILINE)
 
@@ -34,7 +35,25 @@ def read(text: str, file: str) -> Links:
             body.count("\n", 0, len(body) - len(body.lstrip())) + 1,
         )
     size, count = (int(header[1]), int(header[2])) if header[1] else (None, None)
+    if _ROW_FORM.match(body, header.end()):
+        return _read_rows(body, header.end(), size, count)
     return with_state_names(read_links(body, header.end(), 0, size, count), text)
+
+
+def _read_rows(text: str, start: int, size: int | None, count: int | None) -> Links:
+    """The row form, whose lines are a state and then probability:target for each of its transitions."""
+    entries, lines = [], []
+    for line, row in enumerate(text[start:].split("\n"), start=text.count("\n", 0, start) + 1):
+        source, *transitions = row.split() or [""]
+        for transition in transitions:
+            if len(parts := transition.split(":")) not in (2, 3) or "" in parts:  # the third is an action's name
+                raise Fault(f"expected probability:target, but found {excerpt(transition)}", line=line)
+            entries.append(f"{source} {parts[1]} {parts[0]}\n")
+            lines.append(line)
+    try:
+        return read_links("".join(entries), 0, 0, size, count)._replace(line_of=lines.__getitem__)
+    except Fault as fault:
+        raise Fault(fault.message, fault.help, fault.data_line and lines[fault.data_line - 1]) from None
 
 
 def read_labels(text: str, size: int) -> dict[str, Bools]:
