@@ -1,20 +1,28 @@
-"""The explicit formats of PRISM and Storm: transitions in a .tra file, and labels in a .lab. States count from 0."""
+"""The explicit formats of PRISM and Storm: transitions in a .tra file, and labels in a .lab. States count from 0.
+
+PRISM's older importers allow no comment in either file, so mcl keeps the states' names in a third, the .tra.names.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
+from hashlib import sha256
+from pathlib import Path
 
 import numpy as np
 
-from mcl.data.faults import Fault, excerpt
+from mcl.data.faults import Fault, excerpt, reading
 from mcl.engines.chains.chain import Chain, Start
+from mcl.engines.chains.weighted_graph import WeightedGraph
 from mcl.errors import MclError
 from mcl.formats.chains.links import Links
 from mcl.formats.chains.numbered import blank_comments, read_links, state_comments, with_state_names, write_links
 from mcl.formats.chains.transitions import full_rows
+from mcl.formats.files import beside, read_text
 from mcl.numerics.arrays import Bools
 from mcl.runtime.context import limits
 
 _BUILT_IN = ("init", "deadlock")
+_NAMES = ".tra.names"
 _OTHER_KIND = re.compile(r"\s*(?:#\s*Transitions \()?(ctmc|mdp|pomdp|ma|idtmc|imdp)\b", re.IGNORECASE)
 _HEADER = re.compile(r"\s*(?:dtmc|(\d{1,18})[ \t]+(\d{1,18}))[ \t]*$", re.IGNORECASE | re.MULTILINE)
 _ROW_FORM = re.compile(r"\s*(?:\d+\s*\n\s*)*+\d+[ \t]+[^\s:]+:\d")
@@ -54,6 +62,31 @@ def _read_rows(text: str, start: int, size: int | None, count: int | None) -> Li
         return read_links("".join(entries), 0, 0, size, count)._replace(line_of=lines.__getitem__)
     except Fault as fault:
         raise Fault(fault.message, fault.help, fault.data_line and lines[fault.data_line - 1]) from None
+
+
+def with_saved_names(graph: WeightedGraph, path: Path, encoding: str | None) -> WeightedGraph:
+    """The graph of a .tra file, with the names that were saved beside it for just these transitions."""
+    named = beside(path, _NAMES)
+    file = next(filter(Path.exists, (named, named.with_name(named.name.removesuffix(".gz")))), None)
+    if file is None:
+        return graph
+    stamp, _, names = read_text(file).partition("\n")
+    if not names.strip():
+        return graph
+    expected = _stamp(sha256(read_text(path, encoding).encode()).hexdigest())
+    with reading(file):
+        if stamp != expected:
+            raise Fault(
+                f"these names were saved for other transitions than {path.name} now holds",
+                f"delete {file.name} to number the states from 0; if the names still fit, make this line: {expected}",
+                1,
+            )
+        no_links = np.zeros(0, dtype=np.int64)
+        return graph._replace(states=with_state_names(Links(graph.states, no_links, no_links, None), names).states)
+
+
+def _stamp(digest: str) -> str:
+    return f"# sha256 {digest}"
 
 
 def read_labels(text: str, size: int) -> dict[str, Bools]:
