@@ -68,8 +68,9 @@ def _read_links(path: Path, encoding: str | None, table_reader: str) -> Links:
 def _with_labels(graph: WeightedGraph, path: Path, encoding: str | None) -> WeightedGraph:
     if extension(path) != ".tra":
         return graph
-    from mcl.formats.prism.explicit import read_labels, start_of
+    from mcl.formats.prism.explicit import read_labels, start_of, with_saved_names
 
+    graph = with_saved_names(graph, path, encoding)
     named = beside(path, ".lab")
     for file in (named, named.with_name(named.name.removesuffix(".gz"))):
         if file.exists():
