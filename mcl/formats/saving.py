@@ -10,7 +10,7 @@ from mcl.engines.networks.network import Network
 from mcl.errors import MclError, listing
 from mcl.formats import dot, script
 from mcl.formats.chains import delimited, matrix_market
-from mcl.formats.files import beside, extension, write_together, write_whole
+from mcl.formats.files import extension, write_together, write_whole
 from mcl.formats.networks import bif, hugin, uai, xmlbif
 from mcl.formats.prism import explicit
 from mcl.runtime.context import note
@@ -73,10 +73,8 @@ def _save_network(path: Path, network: Network, name: str) -> None:
 
 def _save_chain(path: Path, model: Chain, name: str) -> None:
     suffix = extension(path)
-    contents = {path: _CHAIN_WRITERS[suffix](model, name)}
-    if suffix == ".tra":  # even with no labels, or an older .lab would be read with it
-        contents[beside(path, ".lab")] = explicit.write_labels(explicit.labels_of(model))
-    write_together(contents)
+    text = _CHAIN_WRITERS[suffix](model, name)
+    write_together(explicit.with_companions(model, path, text) if suffix == ".tra" else {path: text})
     if suffix not in _DIAGRAMS and (left := _left_behind(model, suffix)):
         note(f"{path.name} holds the states and transitions of {name}, but not its {listing(left, last='or')}")
 

@@ -5,6 +5,7 @@ import os
 import random
 import re
 from fractions import Fraction
+from hashlib import sha256
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from mcl.runtime.limits import Limits
 from tests.formats.samples import CHAINS, GARDEN, GATES, NETWORKS, PYAGRUM, WEATHER, assert_same_network, dense, saved
 
 ROUNDS = int(os.environ.get("MCL_FUZZ_ROUNDS", "120"))
+DIGEST = sha256(CHAINS["prism.tra"].encode()).hexdigest()
 PIECES = [
     *"\"'(){}[];,|=#%/<>&.-\\ \t\n\r\0é²٣",
     *"/* // 0 1 -1 1e999 1e-999 1e308 nan inf 1/0 0,5 1.250 007 99999999999 table default from to Total".split(),  # noqa: SIM905
@@ -27,8 +29,9 @@ PIECES = [
 
 
 def _with_transitions(path):
-    path.with_suffix(".tra").write_text(CHAINS["prism.tra"])
-    return loading.load_chain(path.with_suffix(".tra"))
+    transitions = path.with_name(path.name.partition(".")[0] + ".tra")
+    transitions.write_text(CHAINS["prism.tra"])
+    return loading.load_chain(transitions)
 
 
 READERS = [
@@ -49,6 +52,7 @@ READERS = [
     ("names.csv", 'source,target\nann,"b, c"\n"b, c",ann\n', loading.load_graph),
     ("prism.lab", '0="init" 1="goal"\n0: 0\n2: 0 1\n', _with_transitions),
     ("storm.lab", "#DECLARATION\ninit goal\n#END\n0 init\n2 goal\n", _with_transitions),
+    ("c.tra.names", f'# sha256 {DIGEST}\n# state "a"\n# state "b"\n# state "c"\n', _with_transitions),
     ("case.evid", "1\n2 0 1 2 0\n", loading.load_evidence),
     ("life.csv", "age;qx;lx\n60;0,01;100\n61;0,02;99\n", lambda path: loading.load_column(path, "qx")),
     ("pairs.csv", "60,0.01\n61,0.02\n", lambda path: loading.load_column(path, None)),

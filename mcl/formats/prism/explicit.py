@@ -106,6 +106,8 @@ def read_labels(text: str, size: int) -> dict[str, Bools]:
             if key not in names:
                 raise Fault(f"the label {excerpt(key)} is not declared", line=line)
             labels[names[key]][int(state)] = True
+    if size > 1 and np.all(labels.get("init", False)):  # which is how a chain with no start is saved
+        del labels["init"]
     return {name: members for name, members in labels.items() if members.any() or name not in _BUILT_IN}
 
 
@@ -118,14 +120,29 @@ def start_of(labels: Mapping[str, Bools]) -> Start | None:
 def labels_of(chain: Chain) -> dict[str, Bools]:
     """The labels to write: the two that PRISM expects first, and the chain's own."""
     labels = {name: np.zeros(len(chain), dtype=bool) for name in _BUILT_IN}
-    if chain.start and len(chain.start.states) == 1:
-        labels["init"][chain.start.states] = True
+    # PRISM refuses labels with no initial state, and drops the states that it cannot reach from one.
+    labels["init"][chain.start.states if chain.start and len(chain.start.states) == 1 else slice(None)] = True
     return labels | chain.labels
+
+
+def with_companions(chain: Chain, path: Path, transitions: Iterator[str]) -> dict[Path, Iterator[str]]:
+    """The three files, to be written in this order. None is left out, or an older one would be read with the rest."""
+    digest = sha256()
+
+    def digested() -> Iterator[str]:
+        for piece in transitions:
+            digest.update(piece.encode())
+            yield piece
+
+    def names() -> Iterator[str]:
+        yield _stamp(digest.hexdigest()) + "\n"
+        yield from state_comments(chain.states, 0, "#")
+
+    return {path: digested(), beside(path, ".lab"): write_labels(labels_of(chain)), beside(path, _NAMES): names()}
 
 
 def write_chain(chain: Chain, name: str) -> Iterator[str]:
     rows = full_rows(chain)
-    yield from state_comments(chain.states, 0, "#")
     yield f"{rows.size} {len(rows.indices)}\n"
     yield from write_links(rows, 0)
 
