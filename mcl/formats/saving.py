@@ -27,8 +27,8 @@ _CHAIN_WRITERS: dict[str, Callable[[Chain, str], Iterator[str]]] = {
 _NETWORK_WRITERS: dict[str, Callable[[Network, str], Iterator[str]]] = {
     ".mcl": script.write_network,
     ".bif": bif.write_network,
+    ".bifxml": xmlbif.write_network,  # first of the three, as the only one that pyAgrum opens
     ".xmlbif": xmlbif.write_network,
-    ".bifxml": xmlbif.write_network,
     ".xml": xmlbif.write_network,
     ".net": hugin.write_network,
     ".uai": uai.write_network,

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 import mcl
+from mcl.engines.networks.network import Network, Node
 from mcl.errors import MclError
 from mcl.formats.loading import load_network
 from mcl.formats.networks import agrum
-from tests.formats.samples import NETWORKS, PYAGRUM, WET
+from tests.formats.samples import AWKWARD, GARDEN, NETWORKS, PYAGRUM, WET, save_model
 
 XDSL, BAYES, MARKOV = PYAGRUM.values()
 COMMENT, APP = XDSL.splitlines()[1], ' app="aGrUM 3.3.1"'
@@ -131,3 +132,22 @@ def test_a_markov_network_from_pyagrum(gum, tmp_path, seed):
     for factor in factors:
         tensor = theirs.factor(set(map(int, factor.parents)))
         np.testing.assert_allclose(factor.weights, table_over(tensor, factor.parents), rtol=1e-5)
+
+
+def test_pyagrum_opens_bifxml_with_every_name_kept(gum, tmp_path):
+    names = [*AWKWARD[: AWKWARD.index(" padded")], "two  spaces", "a \t b"]
+    names.remove("\x1b[0m")
+    network = Network([Node(name, [name, "other"], [0.25, 0.75]) for name in names] + list(GARDEN))
+    save_model(network, "n", tmp_path / "n.bifxml")
+    theirs = gum.loadBN(str(tmp_path / "n.bifxml"))
+    for node in network:
+        assert tuple(theirs.variable(node.name).labels()) == node.states
+    tensor = theirs.cpt("Wet")
+    assert tensor.toarray().transpose([tensor.names[::-1].index(n) for n in ("Rain", "Hose", "Wet")]).tolist() == WET
+
+
+@pytest.mark.parametrize("name", ["n.uai", "n.net", "n.bif"])
+def test_a_name_that_a_format_cannot_hold_leads_to_bifxml(tmp_path, name):
+    with pytest.raises(MclError) as caught:
+        save_model(Network([Node('say "hi"', ["a"], [1])]), "n", tmp_path / name)
+    assert ".bifxml" in caught.value.help

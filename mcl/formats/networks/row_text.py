@@ -11,7 +11,7 @@ from mcl.runtime.context import progress
 
 def require_names(network: Network, format: str, nodes: str, states: str) -> None:
     """Refuse a network unless the names of its nodes and states match these patterns."""
-    help = "rename it, or choose another format: .xmlbif holds most names"
+    help = "rename it, or choose another format: .bifxml holds most names"
     for node in network:
         if not re.fullmatch(nodes, node.name):
             raise MclError(f"{format} cannot hold the name of the node {excerpt(node.name)}", help)

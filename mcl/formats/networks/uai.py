@@ -129,7 +129,7 @@ def write_network(network: Network, name: str) -> Iterator[str]:
     for index, node in enumerate(network):
         if node.name != str(index) or node.states != tuple(map(str, range(len(node.states)))):
             message = f"a .uai file cannot hold the names of {excerpt(node.name)} and its states"
-            raise MclError(message, "it numbers nodes and states 0, 1, … in order; .mcl and .xmlbif hold names")
+            raise MclError(message, "it numbers nodes and states 0, 1, … in order; .mcl and .bifxml hold names")
     # In a product of factors, a constant table makes no difference.
     tables = [(node, (*node.parents, node.name)) for node in network if not network.factors or np.ptp(node.table)]
     tables += [(factor, factor.parents) for factor in network.factors]

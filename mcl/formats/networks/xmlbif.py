@@ -59,4 +59,6 @@ def write_network(network: Network, name: str) -> Iterator[str]:
 
 
 def _element(tag: str, text: str) -> str:
-    return f"  <{tag}>{escape(text, quote=False)}</{tag}>\n"
+    # pyAgrum turns any run of white space into one space, unless it is written as references.
+    written = re.sub(r"[\t\n]|(?<= ) ", lambda space: f"&#{ord(space[0])};", escape(text, quote=False))
+    return f"  <{tag}>{written}</{tag}>\n"
