@@ -9,6 +9,7 @@ import numpy as np
 from mcl.data.faults import Fault, excerpt
 from mcl.engines.networks.network import Network
 from mcl.errors import MclError, counted
+from mcl.formats.networks import agrum
 from mcl.formats.networks.blueprint import Blueprint
 from mcl.formats.networks.factors import FactorBlueprint
 from mcl.formats.networks.row_text import row_texts
@@ -76,20 +77,34 @@ def _table(words: _Words, what: str) -> list[str]:
 def _bayes(words: _Words, text: str) -> Blueprint:
     blueprint = Blueprint(text, words.line_of)
     _declare_nodes(words, blueprint, len(words.words))
-    for scope in [_scope(words) for _ in range(words.integer("the number of tables"))]:
-        family = blueprint.family(scope[-1:] + scope[:-1], words.at)
-        blueprint.define(family, blueprint.numbers(_table(words, f"the table of node {family.child}"), family))
+    scopes = [_scope(words) for _ in range(words.integer("the number of tables"))]
+    # In a network, at most one end of the scopes can name every node once, unless both name the same nodes.
+    firsts, lasts = ({node for scope in scopes for node in scope[end]} for end in (slice(1), slice(-1, None)))
+    child_first = len(lasts) < len(firsts) == len(scopes)
+    if not child_first and any(len(scope) > 2 for scope in scopes) and agrum.wrote_bayes(text):
+        scopes, blueprint.remark = [scope[-2::-1] + scope[-1:] for scope in scopes], agrum.REMARK
+    for scope in scopes:
+        family = blueprint.family(scope if child_first else scope[-1:] + scope[:-1], words.at)
+        values = blueprint.numbers(_table(words, f"the table of node {family.child}"), family)
+        blueprint.define(family, values, child_slowest=child_first)
+    if child_first and blueprint.fits_child_fastest():
+        raise Fault(
+            "each scope lists the child first, yet the rows total 1 as if it came last, so the order is in doubt",
+            "list each scope from the node that changes slowest to the fastest, with the child last",
+        )
     return blueprint
 
 
 def _markov(words: _Words, text: str) -> Blueprint:
     blueprint = FactorBlueprint(text, words.line_of)
     _declare_nodes(words, blueprint, len(words.words) + _MOST_UNWEIGHTED_STATES)
-    factors = []
-    for number in range(words.integer("the number of factors")):
-        name, at, scope = f"factor {number}", words.at, _scope(words)
-        factors.append((name, scope, blueprint.shape(name, scope, at)))
-    for name, scope, shape in factors:
+    listed = [(words.at, _scope(words)) for _ in range(words.integer("the number of factors"))]
+    scopes = [scope for _, scope in listed]
+    if orders := agrum.factor_orders(text, scopes):
+        scopes, blueprint.remark = orders, agrum.REMARK
+    for number, ((at, _), scope) in enumerate(zip(listed, scopes, strict=True)):
+        name = f"factor {number}"
+        shape = blueprint.shape(name, scope, at)
         weights = _table(words, name)
         blueprint.add(name, scope, shape, weights, words.at - len(weights))
     return blueprint
@@ -114,7 +129,7 @@ def write_network(network: Network, name: str) -> Iterator[str]:
     for index, node in enumerate(network):
         if node.name != str(index) or node.states != tuple(map(str, range(len(node.states)))):
             message = f"a .uai file cannot hold the names of {excerpt(node.name)} and its states"
-            raise MclError(message, "it numbers nodes and states 0, 1, … in order; .mcl and .xmlbif hold names")
+            raise MclError(message, "it numbers nodes and states 0, 1, … in order; .mcl and .bifxml hold names")
     # In a product of factors, a constant table makes no difference.
     tables = [(node, (*node.parents, node.name)) for node in network if not network.factors or np.ptp(node.table)]
     tables += [(factor, factor.parents) for factor in network.factors]
