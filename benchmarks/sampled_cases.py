@@ -10,7 +10,7 @@ from mcl.engines.networks import inference
 from mcl.engines.networks.network import Finding, Network
 from mcl.engines.networks.sampling import queries
 from mcl.errors import MclError
-from mcl.formats.loading import load_network
+from mcl.formats.networks.loading import load_network
 from mcl.numerics.answer import Answer, Sampling
 from mcl.numerics.arrays import Floats
 

@@ -17,7 +17,7 @@ from mcl.engines.networks.sampling import queries
 from mcl.engines.networks.sampling.planning import ProposalPlanner
 from mcl.engines.networks.sampling.scouts import Scouting
 from mcl.errors import MclError
-from mcl.formats.loading import load_network
+from mcl.formats.networks.loading import load_network
 from mcl.numerics.answer import Sampling
 from mcl.numerics.wide import as_floats
 from mcl.runtime.context import Context, using

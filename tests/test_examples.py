@@ -277,3 +277,29 @@ def test_troubleshooting():
     joint = seen.sum(axis=(1, 2))[:, None] / seen.sum() * [[0.99, 0.01, 1e-300], [0.099, 0.401, 0.5]]
     bits = (joint * np.log2(joint / np.outer(joint.sum(axis=1), joint.sum(axis=0)))).sum()
     assert (information.labels[0][0], information.value[0]) == ("Lights", close(bits))
+
+
+def test_migrations():
+    _, _, *rows = csv.reader((EXAMPLES / "practice/invented_panel.csv").read_text().splitlines())
+    rated = {(firm, 4 * int(day[6:]) + int(day[3:5]) // 3): rating for day, firm, rating in rows if rating != "NR"}
+    counts = Counter((rating, rated.get((firm, quarter + 1))) for (firm, quarter), rating in rated.items())
+    states = ["A", "BBB", "BB", "B", "default"]
+    matrix = np.array([[counts[a, b] + (a == b == "default") for b in states] for a in states], dtype=float)
+    matrix /= matrix.sum(axis=1, keepdims=True)
+    found = run("practice/migrations")
+    assert found["prob * -> * in 4"].value == close(matrix_power(matrix, 4))
+    assert found["(time B -> default) / 4"].value == close(visits_before(matrix, [4])[3].sum() / 4)
+
+
+def test_attribution():
+    _, _, *rows = csv.reader((EXAMPLES / "practice/invented_journeys.csv").read_text().splitlines())
+    states = ["start", "search", "social", "email", "display", "bought", "left"]
+    matrix = np.diag([0.0] * 5 + [1, 1])
+    for path, visitors in rows:
+        for a, b in pairwise(path.split(" > ")):
+            matrix[states.index(a), states.index(b)] += int(visitors)
+    matrix /= matrix.sum(axis=1, keepdims=True)
+    whole, *without = (visits_before(matrix, [5, 6, channel])[0] @ matrix[:, 5] for channel in (6, 1, 2, 3, 4))
+    found = run("practice/attribution")
+    assert found["conversion"].value == close(sum(int(count) for path, count in rows if "bought" in path) / 20_000)
+    assert found["removal"].value == close(1 - np.array(without) / whole)

@@ -237,3 +237,11 @@ except ImportError as error:
     print(error)
 """
     assert "pip install pandas" in subprocess.check_output([sys.executable, "-c", program], text=True)
+
+
+def test_a_model_and_an_explanation_keep_what_is_beyond_a_double():
+    (chain,) = mcl.run("chain c { states a, b; a -> b: 0.1^400, a: rest; b -> a }; c")
+    (best,) = mcl.run("".join(f"node N{n} {{ a: 1/2, b: 1/2 }}\n" for n in range(1200)) + "explain *")
+    for result, log in ((chain, 400 * math.log(0.1)), (best, 1200 * math.log(0.5))):
+        assert result.to_pandas()["log"].min() == pytest.approx(log)
+        assert next(csv_pieces(result)).count("log") == 1

@@ -50,6 +50,8 @@ def to_pandas(result: "Result", field: str | None) -> Any:
         index = _index(labels)
         return _side_by_side({name: _series(name, fields[name], index) for name in names})
     columns = [(name or "key", cells) for name, cells in labels]
+    if "log" in dict(labels):  # A view gives it, for CSV.
+        fields.pop("log", None)
     columns += [(name, _series(name, fields[name])) for name in names if name in fields]
     table = pd.DataFrame({place: cells for place, (_, cells) in enumerate(columns)})  # Names may repeat.
     table.columns = [name for name, _ in columns]

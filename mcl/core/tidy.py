@@ -12,7 +12,7 @@ from mcl.numerics.arrays import Array, Ints
 if TYPE_CHECKING:
     from mcl.core.results import Result
 
-Cells = TypeVar("Cells")
+Content = TypeVar("Content")
 
 DATA = ("path", "cases")  # the kinds of result that `data_columns` takes
 
@@ -87,7 +87,7 @@ def _as_array(value: Any) -> Array:
     return items if isinstance(value, list) else items.reshape(())
 
 
-def keyed(columns: Iterable[tuple[str, Cells]]) -> dict[tuple[str, int], Cells]:
+def keyed(columns: Iterable[tuple[str, Content]]) -> dict[tuple[str, int], Content]:
     """A node may be called `value`, so a column is known by its name and how often that has come before."""
     seen: dict[str, int] = {}
     found = {}

@@ -12,14 +12,13 @@ from mcl.core.states import States
 from mcl.data.csv_text import unguarded
 from mcl.data.faults import Fault, excerpt
 from mcl.numerics.arrays import Floats
-from mcl.runtime.context import note
 
 _NUMBER = re.compile(r"([-+]?(?:\d{1,400}(?:[.,]\d{0,400})?|[.,]\d{1,400}))(?:[eE]([-+]?\d{1,4}))?\s?(%?)")
 _FRACTION = re.compile(r"[-+]?\d{1,300}/0{0,9}[1-9]\d{0,299}")
 _STATE = re.compile(r"-?(?:0|[1-9][0-9]{0,99})(\.[0-9]{1,20})?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[-+]?\d{1,3}(?:[.,'\s]\d{3})+(?:[.,]\d+)?")
-_MISSING = ("na", "n/a", "#n/a", "nan", "null", "?")
+_RESPELT = re.compile(r"-?(?:0|[1-9][0-9]{0,30})(?:(?:\.[0-9]{1,40})?[eE][-+]?[0-9]{1,2}|\.[0-9]{1,40}|,00?)")
 _NOT_PLAIN = re.compile(r"[^0-9.eE+\-;]")
 
 
@@ -59,12 +58,12 @@ def is_dressed_number(word: str) -> bool:
     return bool(_GROUPED.fullmatch(bare) or (bare != word and plain_number(bare)))
 
 
-def not_a_number(word: str, line: int) -> Fault:
+def not_a_number(word: str, line: int | None) -> Fault:
     help = "write it without thousands separators or a currency sign" if is_dressed_number(word) else None
     return Fault(f"{excerpt(word)} is not a number" if word else "a number is missing", help, line)
 
 
-def require_clear_marks(words: Sequence[str], separator: str, line_of: Callable[[int], int]) -> None:
+def require_clear_marks(words: Sequence[str], separator: str, line_of: Callable[[int], int | None]) -> None:
     """Refuse a number such as 1,250 unless the others show that its mark is a decimal one."""
     has_commas = "," in "".join(words)
     if not has_commas and separator != ";":
@@ -97,20 +96,26 @@ def as_state(name: str) -> int | Fraction | str:
     return name
 
 
+def standard_spelling(word: str) -> str:
+    """One spelling for `1`, `1.0` and `1.000e+00`, and one for `TRUE` and `true`. `007` and `5%` are names."""
+    if _RESPELT.fullmatch(word):
+        number = Fraction(word.replace(",", "."))
+        # A double that is printed in full, such as 1.000000000000000056e-01, stands for its shortest decimal.
+        return label_of(number if number.denominator == 1 else Fraction(repr(float(number))))
+    return word.lower() if word.lower() in ("true", "false") else word
+
+
+def cell_text(value: object) -> str:
+    """A value from a workbook or a data frame, as a file would hold it."""
+    if value is None or value != value:  # nan
+        return ""
+    if isinstance(value, np.floating):
+        value = float(str(value))  # so that a float32 keeps its short decimal
+    return unicodedata.normalize("NFC", label_of(value)).strip()
+
+
 def states_of(cells: Sequence[str]) -> States:
     return States.of([as_state(unguarded(cell)) for cell in cells])
-
-
-def note_doubtful_states(names: Sequence[str], file: str) -> None:
-    """Point out states that look like a missing value or a slip. They may be meant, as genotypes AA and Aa are."""
-    spelt: dict[str, str] = {}
-    for name in names:
-        key = unicodedata.normalize("NFKC", name).casefold().removesuffix(".0").rstrip(".")
-        if key in _MISSING:
-            note(f"{file}: {excerpt(name)} counts as a state; a missing value is an empty cell")
-        elif spelt.setdefault(key, name) != name:
-            note(f"{file}: {excerpt(spelt[key])} and {excerpt(name)} count as different states")
-            return
 
 
 def loose(name: str) -> str:

@@ -1,8 +1,7 @@
-"""What is wrong with a data file. A reader gives the cause and the line; `reading` adds the file's name."""
+"""What is wrong with some data. A reader gives the cause and the line; `reading` adds the name of the source."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from mcl.errors import MclError
 
@@ -16,13 +15,13 @@ class Fault(MclError):
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
+def reading(name: str, unit: str = "line") -> Iterator[None]:
     try:
         yield
     except MclError as error:
         line = error.data_line if isinstance(error, Fault) else None
         kind = MclError if isinstance(error, Fault) else type(error)
-        raise kind(f"{path.name}{f', line {line}' if line else ''}: {error.message}", error.help) from None
+        raise kind(f"{name}{'' if line is None else f', {unit} {line}'}: {error.message}", error.help) from None
 
 
 def excerpt(text: str) -> str:

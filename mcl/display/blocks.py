@@ -15,14 +15,14 @@ class Line(NamedTuple):
     tone: Literal["value", "caption", "aside", "doubt"] = "value"
 
 
-class Table(NamedTuple):
+class TableBlock(NamedTuple):
     header: list[str]
     rows: list[list[str]]
     labels: int = 1  # how many leading columns hold names; the others hold numbers
     bars: list[float] | None = None  # a probability for each row
 
 
-Block = Line | Table
+Block = Line | TableBlock
 
 
 class Room(NamedTuple):
@@ -50,7 +50,7 @@ def labels_at(labels: Sequence[str], positions: Ints) -> list[str]:
     return Picked(labels, positions)[:]
 
 
-def with_gap(table: Table, positions: Ints) -> Table:
+def with_gap(table: TableBlock, positions: Ints) -> TableBlock:
     """Mark the place where `both_ends` left rows out."""
     for gap in (np.flatnonzero(np.diff(positions) > 1) + 1).tolist():
         table.rows.insert(gap, ["…"] + [""] * (len(table.header) - 1))

@@ -7,7 +7,7 @@ import numpy as np
 
 from mcl.core.labels import label_of
 from mcl.core.results import Result
-from mcl.display.blocks import Block, Line, Room, Table, both_ends, hidden, with_gap
+from mcl.display.blocks import Block, Line, Room, TableBlock, both_ends, hidden, with_gap
 from mcl.display.digits import number_text
 from mcl.display.items import item_text, sequence_text
 from mcl.display.number_tables import number_blocks
@@ -85,17 +85,17 @@ def _parts(result: Result, room: Room) -> list[Block]:
         own += [note for note in footnotes(part) if note not in footnotes(result) and _is_own(note, part)]
         first = own[0]
         if isinstance(first, Line) and len(own) == 1 and len(first.text) <= 80:
-            first = Table(["path" if part.kind == "path" else "value"], [[first.text]])
-        if isinstance(first, Table) and (len(part.axes) == 1 or first is not own[0]):
+            first = TableBlock(["path" if part.kind == "path" else "value"], [[first.text]])
+        if isinstance(first, TableBlock) and (len(part.axes) == 1 or first is not own[0]):
             # One table for all such parts, each named once at its first row.
             rows = [["" if number else key, *row] for number, row in enumerate(first.rows)]
             names = [axis.name, "state" if part.axes and first.header[0] == key else first.header[0], *first.header[1:]]
             last = blocks[-1] if blocks else None
-            if isinstance(last, Table) and last.header == names and (last.bars is None) == (first.bars is None):
+            if isinstance(last, TableBlock) and last.header == names and (last.bars is None) == (first.bars is None):
                 last.rows.extend(rows)
                 (last.bars or []).extend(first.bars or [])
             else:
-                blocks.append(Table(names, rows, first.labels + 1, first.bars))
+                blocks.append(TableBlock(names, rows, first.labels + 1, first.bars))
             blocks += own[1:]
         else:
             blocks += [Line(f"{axis.name} = {key}" if axis.role == "sweep" else key, "caption"), *own]
@@ -128,7 +128,7 @@ def _plain(result: Result, room: Room) -> list[Block]:
     header = [result.axes[0].name if result.axes else "run" if is_path else "item", "path" if is_path else "value"]
     width = value.shape[1] if isinstance(value, np.ndarray) and value.ndim > 1 else 0
     cut = hidden(width - most, "step" if is_path else "item", " in each row")
-    return [with_gap(Table(header, rows, 2), shown), *hidden(len(value) - len(shown), "row"), *cut]
+    return [with_gap(TableBlock(header, rows, 2), shown), *hidden(len(value) - len(shown), "row"), *cut]
 
 
 def _cases(cases: dict[str, Any], room: Room) -> list[Block]:
@@ -136,5 +136,5 @@ def _cases(cases: dict[str, Any], room: Room) -> list[Block]:
     count = len(cases[nodes[0]])
     shown = both_ends(count, room.rows)
     rows = [[str(at + 1), *(label_of(cases[node][at]) for node in nodes)] for at in shown.tolist()]
-    table = with_gap(Table(["case", *nodes], rows, len(nodes) + 1), shown)
+    table = with_gap(TableBlock(["case", *nodes], rows, len(nodes) + 1), shown)
     return [table, *hidden(count - len(shown), "case"), *hidden(len(cases) - len(nodes), "node")]

@@ -4,7 +4,7 @@ import re
 from html import escape
 
 from mcl.core.results import Result
-from mcl.display.blocks import UNCUT, Block, Line, Room, Table
+from mcl.display.blocks import UNCUT, Block, Line, Room, TableBlock
 from mcl.display.layout import blocks_of, heading
 from mcl.display.terminal import printable
 
@@ -62,7 +62,7 @@ def _html_block(block: Block) -> str:
     return "\n".join(["<table>", head, "<tbody>", *rows, "</tbody>", "</table>"])
 
 
-def _cells(tag: str, cells: list[str], table: Table) -> str:
+def _cells(tag: str, cells: list[str], table: TableBlock) -> str:
     return "".join(
         f'<{tag} style="text-align:{"left" if number < table.labels else "right"}">{_as_html(cell)}</{tag}>'
         for number, cell in enumerate(cells)

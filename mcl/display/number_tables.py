@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mcl.core.results import Column, Result
-from mcl.display.blocks import Block, Line, Room, Table, both_ends, hidden, labels_at, with_gap
+from mcl.display.blocks import Block, Line, Room, TableBlock, both_ends, hidden, labels_at, with_gap
 from mcl.display.digits import (
     FARTHEST_LOG,
     SHOWN,
@@ -102,7 +102,7 @@ def _listed(result: Result, room: Room) -> list[Block]:
         columns.append(("exact", [exact_text(result.exact[place], room.digits) for place in places]))
     columns.append((value_name(result), [decimal_text(result, place) for place in places]))
     columns += [(column.title, [_column_text(result, column, at) for at in places]) for column in result.columns]
-    table = Table(
+    table = TableBlock(
         [name for name, _ in columns],
         [list(row) for row in zip(*(cells for _, cells in columns), strict=True)],
         values.ndim,
@@ -160,12 +160,12 @@ def _matrices(result: Result, room: Room) -> list[Block]:
     header[-1] = " \\ ".join(filter(None, [header[-1], result.axes[across].name]))
     header += labels_at(result.axes[across].labels, columns)
 
-    def matrix(cell: Callable[[Index], str]) -> Table:
+    def matrix(cell: Callable[[Index], str]) -> TableBlock:
         body = [
             [*labels, *(cell((*at[:across], column, *at[across:])) for column in columns.tolist())]
             for labels, at in starts
         ]
-        table = Table(header, body, len(down))
+        table = TableBlock(header, body, len(down))
         return table if rows_by_size else with_gap(table, rows)
 
     def value(place: Index) -> str:

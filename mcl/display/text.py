@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from mcl.core.results import Result
-from mcl.display.blocks import SCREEN, Block, Line, Room, Table
+from mcl.display.blocks import SCREEN, Block, Line, Room, TableBlock
 from mcl.display.layout import blocks_of, footnotes, heading
 from mcl.display.terminal import bar, left, paint, printable, right, width_of, wrapped
 
@@ -36,7 +36,7 @@ def block_lines(blocks: Iterable[Block], width: int, colour: bool, fancy: bool) 
             yield from ((_INDENT + line).rstrip() for line in _table(block, width - len(_INDENT), colour, fancy))
 
 
-def _table(table: Table, width: int, colour: bool, fancy: bool) -> Iterator[str]:
+def _table(table: TableBlock, width: int, colour: bool, fancy: bool) -> Iterator[str]:
     """Columns that do not fit go on below, after the same labels."""
     columns = []
     for number, name in enumerate(map(printable, table.header)):

@@ -1,67 +1,104 @@
-"""Models and data from files. The extension picks the reader, which is imported only then."""
+"""Chains and tables from files. The extension picks the reader."""
 
-from fractions import Fraction
+from collections.abc import Callable, Sequence
+from functools import partial
 from importlib import import_module
 from pathlib import Path
-from types import ModuleType
 
 from mcl.data.faults import Fault, reading
+from mcl.data.table import Table
 from mcl.engines.chains.weighted_graph import WeightedGraph
-from mcl.engines.networks.network import Network
-from mcl.errors import MclError, listing
+from mcl.errors import MclError
+from mcl.formats.chains import tabled
 from mcl.formats.chains.links import Links, stochastic_graph, weighted_graph
 from mcl.formats.files import beside, extension, read_bytes, read_text
+from mcl.formats.layout.records import record_table
+from mcl.formats.networks.loading import NETWORK_READERS
+from mcl.formats.options import File, LinkOptions
+from mcl.formats.tables.grid import CellGrid
+from mcl.formats.tables.separated import read_grid, without_comments
 
-_NETWORK_READERS = {
-    ".bif": "bif",
-    ".xmlbif": "xmlbif",
-    ".bifxml": "xmlbif",
-    ".xml": "xmlbif",
-    ".net": "hugin",
-    ".xdsl": "genie",
-    ".elv": "elvira",
-    ".uai": "uai",
-}
 _LINK_READERS = {".mtx": "chains.matrix_market", ".tra": "prism.explicit"}
-_SPREADSHEETS = (".xlsx", ".xls", ".ods")
-
-
-def _module(name: str) -> ModuleType:
-    return import_module(f"mcl.formats.{name}")
+_NUMPY = (".npy", ".npz")
+_UNREAD = (".parquet", ".feather", ".rds", ".rdata", ".dta", ".sav", *_NUMPY)
+_UNSAID = LinkOptions()
 
 
 def load_chain(
-    path: Path, *, normalize: bool = False, transpose: bool = False, encoding: str | None = None
+    data: File | Table, options: LinkOptions = _UNSAID, *, normalize: bool = False, transpose: bool = False
 ) -> WeightedGraph:
     """Weights as they were written. Unless `normalize`, each row that is not empty totals 1 or 100, up to rounding."""
-    links = _read_links(path, encoding, "chains.matrix")
-    with reading(path):
+    links = _links(data, options, partial(tabled.matrix_links, has_totals=not normalize))
+    with reading(data.source, data.unit):
         # Probabilities show by their totals which way round they are. Counts do not.
         if links.by_columns and normalize and not transpose:
             way_out = "if they are, add transpose=true; if not, write from/to in the corner"
             raise Fault("the corner cell says that the columns are the states moved from", way_out)
-        links = links.transposed() if transpose else links
-        graph = weighted_graph(links, path.name) if normalize else stochastic_graph(links, path.name, transpose)
-    return _with_labels(graph, path, encoding)
+        links = links.both_ways() if links.is_undirected else links.transposed() if transpose else links
+        graph = weighted_graph(links, data.source) if normalize else stochastic_graph(links, data.source, transpose)
+    return _with_labels(graph, data.path, data.encoding) if isinstance(data, File) else graph
 
 
-def load_graph(path: Path, *, undirected: bool = False, encoding: str | None = None) -> WeightedGraph:
-    links = _read_links(path, encoding, "chains.edges")
-    with reading(path):
-        graph = weighted_graph(links.both_ways() if undirected else links, path.name)
-    return _with_labels(graph, path, encoding)
+def load_graph(data: File | Table, options: LinkOptions = _UNSAID, *, undirected: bool | None = None) -> WeightedGraph:
+    """Unless `undirected` says, links go both ways only where the source declares it."""
+    links = _links(data, options, tabled.graph_links)
+    with reading(data.source, data.unit):
+        goes_back = links.is_undirected if undirected is None else undirected
+        graph = weighted_graph(links.both_ways() if goes_back else links, data.source)
+    return _with_labels(graph, data.path, data.encoding) if isinstance(data, File) else graph
 
 
-def _read_links(path: Path, encoding: str | None, table_reader: str) -> Links:
-    if extension(path) in (".npy", ".npz"):
+def load_records(
+    data: File | Table, wanted: Sequence[str], is_ragged: bool = False, within_cells: str | None = None
+) -> Table:
+    """A table of observations or cases, whose header has the names `wanted`. `within_cells` is not its separator."""
+    content = _content(data)
+    with reading(data.source, data.unit):
+        if isinstance(content, str):
+            text = without_comments(content, spaces=bool(wanted) or is_ragged)
+            content = read_grid(text, data.source, spaces=is_ragged, wanted=wanted, within_cells=within_cells)
+        return content if isinstance(content, Table) else record_table(content, wanted, is_ragged)
+
+
+def _content(data: File | Table) -> Table | CellGrid | str:
+    if isinstance(data, Table):
+        return data
+    path, suffix = data.path, extension(data.path)
+    if suffix in NETWORK_READERS:
+        raise MclError(f"{path.name} is a network file", f'load it with: network NAME = load "{path.name}"')
+    if suffix == ".mcl":
+        raise MclError(f"{path.name} is a script", f'run it with: include "{path.name}"')
+    if suffix in _UNREAD:
+        raise MclError(f"mcl does not read a table from {path.name}", "save it as CSV, or pass in a DataFrame")
+    if not data.is_workbook:
+        if data.sheet is not None:
+            raise MclError(f"{path.name} is not a workbook, so it has no sheets", "leave out sheet=")
+        return read_text(path, data.encoding)
+    from mcl.formats.tables import workbooks
+
+    content = read_bytes(path)
+    with reading(path.name, data.unit):
+        return workbooks.read_grid(content, path.name, data.sheet)
+
+
+def _links(
+    data: File | Table, options: LinkOptions, of_table: Callable[[Table | CellGrid | str, str, LinkOptions], Links]
+) -> Links:
+    suffix = extension(data.path) if isinstance(data, File) else ""
+    if suffix in (*_NUMPY, *_LINK_READERS) and options != _UNSAID:
+        raise MclError(f"{data.source} is not a table, so it has no columns to choose", "leave out that option")
+    if isinstance(data, File) and suffix in _NUMPY:
         from mcl.formats.chains.numpy_files import read
 
-        content = read_bytes(path)
-        with reading(path):
-            return read(content)
-    text = _table_text(path, encoding)
-    with reading(path):
-        links: Links = _module(_LINK_READERS.get(extension(path), table_reader)).read(text, path.name)
+        arrays = read_bytes(data.path)
+        with reading(data.source):
+            return read(arrays)
+    content = _content(data)
+    with reading(data.source, data.unit):
+        if suffix in _LINK_READERS:
+            links: Links = import_module(f"mcl.formats.{_LINK_READERS[suffix]}").read(content, data.source)
+        else:
+            links = of_table(content, data.source, options)
     return links
 
 
@@ -75,74 +112,7 @@ def _with_labels(graph: WeightedGraph, path: Path, encoding: str | None) -> Weig
     for file in (named, named.with_name(named.name.removesuffix(".gz"))):
         if file.exists():
             text = read_text(file, encoding)
-            with reading(file):
+            with reading(file.name):
                 labels = read_labels(text, len(graph.states))
             return graph._replace(labels=labels, start=start_of(labels))
     return graph
-
-
-def _table_text(path: Path, encoding: str | None) -> str:
-    suffix = extension(path)
-    if suffix in _SPREADSHEETS:
-        raise MclError(f"{path.name} is a workbook, which mcl does not read", "save the sheet as CSV")
-    if suffix in _NETWORK_READERS:
-        raise MclError(f"{path.name} is a network file", f'load it with: network NAME = load "{path.name}"')
-    if suffix == ".mcl":
-        raise MclError(f"{path.name} is a script", f'run it with: include "{path.name}"')
-    return read_text(path, encoding)
-
-
-def load_column(
-    path: Path, column: str | None, *, encoding: str | None = None
-) -> dict[int | Fraction | str, int | Fraction | str]:
-    from mcl.formats.tables.records import read_column
-
-    text = _table_text(path, encoding)
-    with reading(path):
-        return read_column(text, column)
-
-
-def load_network(path: Path, *, encoding: str | None = None) -> Network:
-    reader = _NETWORK_READERS.get(extension(path))
-    if reader is None:
-        raise MclError(f"{path.name} is not a kind of network file", f"mcl reads {listing(_NETWORK_READERS)}")
-    # XML declares its own encoding, and Elvira writes Latin-1.
-    if reader in ("xmlbif", "genie") and not encoding:
-        content: str | bytes = read_bytes(path)
-    else:
-        content = read_text(path, encoding or ("latin-1" if reader == "elvira" else None))
-    with reading(path):
-        network: Network = _module(f"networks.{reader}").read(content).build(path.name)
-    return network
-
-
-def load_evidence(path: Path, *, encoding: str | None = None) -> list[tuple[str, str]]:
-    """Pairs of a node and its state."""
-    from mcl.formats.networks.uai import read_evidence
-
-    text = read_text(path, encoding)
-    with reading(path):
-        return read_evidence(text)
-
-
-def fit_chain(
-    path: Path,
-    *,
-    column: str | None = None,
-    by: str | None = None,
-    prior: Fraction = Fraction(0),
-    encoding: str | None = None,
-) -> WeightedGraph:
-    from mcl.formats.tables import records
-
-    text = _table_text(path, encoding)
-    with reading(path):
-        return records.fit_chain(text, path.name, column, by, prior)
-
-
-def fit_network(shape: Network, path: Path, *, prior: Fraction = Fraction(0), encoding: str | None = None) -> Network:
-    from mcl.formats.tables import records
-
-    text = _table_text(path, encoding)
-    with reading(path):
-        return records.fit_network(text, shape, prior)

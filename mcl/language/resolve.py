@@ -213,7 +213,7 @@ class Resolver:
                     self._expression(item, _member_of(place))
                 for value in expression.values if isinstance(expression, tree.Map) else ():
                     self._expression(value, inner)
-            case tree.Collection(items=items) if place.takes in (Operand.STATES, Operand.MEMBER):
+            case tree.Collection(items=items) if place.takes in (Operand.STATES, Operand.MEMBER, Operand.WORDS):
                 for item in items:
                     self._expression(item, place)
             case tree.Unary(operator="not", operand=operand) if place.takes is Operand.STATES:

@@ -97,8 +97,8 @@ STATEMENTS = {
         WEATHER + 'save weather to "weather.csv"\nchain copy = load "weather.csv"\nstationary copy',
     ),
     "fit": Entry(
-        'chain NAME = fit "FILE" column=C, network NAME = fit SHAPE "FILE"',
-        "Estimate a model from observations.",
+        "chain NAME = fit [SHAPE] DATA column=C, network NAME = fit SHAPE DATA",
+        "Estimate a model from a table: a file, a DataFrame or a simulation.",
         TEST + 'save simulate main n=5000 seed=1 to "cases.csv"\nnetwork learned = fit main "cases.csv"\nposterior Ill',
     ),
     "evidence": Entry(
@@ -127,6 +127,7 @@ STATEMENTS = {
 
 # ---- Clauses and options
 
+_NEEDS_FILE = "it applies to a file"
 _NEEDS_SAMPLE = 'it goes with "sample" or "antithetic"'
 
 ON = ClauseSpec("on", Operand.MODEL, Entry("on MODEL", "Ask this model.", WEATHER + RUIN + "time * -> * on weather"))
@@ -179,6 +180,40 @@ ENCODING = ClauseSpec(
     "encoding=",
     Operand.WORDS,
     Entry('encoding="cp1252"', "A file's encoding, if not UTF-8.", SAVED_WEATHER + 'encoding="cp1252"\ncopy'),
+    _NEEDS_FILE,
+)
+SHEET = ClauseSpec(
+    "sheet=",
+    Operand.WORDS,
+    Entry("sheet=NAME", "Which sheet of a workbook to read.", '# chain c = load "book.xlsx" sheet=Matrix'),
+    _NEEDS_FILE,
+)
+KEY = ClauseSpec(
+    "key=",
+    Operand.WORDS,
+    Entry(
+        "key=COLUMN",
+        "The column that keys a map, if not the first.",
+        WEATHER + "let days = simulate from sun steps=5 seed=1\nlet sky = load days column=state key=step\nsky[3]",
+    ),
+)
+WEIGHT = ClauseSpec(
+    "weight=",
+    Operand.WORDS,
+    Entry(
+        "weight=COLUMN, weight=false",
+        "How many times each row counts; with false, once.",
+        WEATHER + "let days = simulate from sun seed=1\nchain c = fit days column=state weight=false\nc",
+    ),
+)
+MISSING_VALUES = ClauseSpec(
+    "missing=",
+    Operand.WORDS,
+    Entry(
+        'missing=[-99, "."]',
+        "The cells that are missing values, in place of NA, N/A, NaN, null and ?.",
+        FITTED_WEATHER + "missing=[snow]\nfitted",
+    ),
 )
 COLUMN = ClauseSpec(
     "column=", Operand.WORDS, Entry("column=NAME", "The table's column to read.", FITTED_WEATHER + "\nfitted")
@@ -194,7 +229,8 @@ LOG = ClauseSpec(
     Entry("log=xy", "A plot's logarithmic axes: x, y or xy.", RUIN + "plot prob -> 5 in 0..80 by 2 log=y"),
 )
 
-COLUMN_OPTIONS, EVIDENCE_OPTIONS, PLOT_OPTIONS = by_word(COLUMN, ENCODING), by_word(ENCODING), by_word(LOG)
+COLUMN_OPTIONS = by_word(COLUMN, KEY, SHEET, ENCODING)
+EVIDENCE_OPTIONS, PLOT_OPTIONS = by_word(ENCODING), by_word(LOG)
 
 # ---- Functions
 

@@ -71,18 +71,27 @@ def _constant(syntax: tree.Expression | tree.Origin, env: Env) -> Value:
     frame = Frame(env)
     if not isinstance(syntax, tree.Origin):
         return named_value(syntax, frame, evaluate)
-    from mcl.formats.loading import load_column
+    return _column(syntax, Options(syntax.options, COLUMN_OPTIONS, "load", frame))
 
-    options = Options(syntax.options, COLUMN_OPTIONS, "load", frame)
-    path = env.path(text_of(syntax.arguments[0], frame))
-    return dict(load_column(path, options.text("column="), encoding=options.text("encoding=")).items())
+
+def _column(origin: tree.Origin, options: Options) -> Value:
+    from mcl.data.faults import reading
+    from mcl.data.maps import column_map
+    from mcl.formats.loading import load_records
+    from mcl.language.expressions.data import data_named
+
+    data, column, key = data_named(origin.arguments[0], options), options.text("column="), options.text("key=")
+    options.finish()
+    table = load_records(data, [name for name in (column, key) if name])
+    with reading(table.source, table.unit):
+        return dict(column_map(table, column, key).items())
 
 
 def _evidence(syntax: tree.Evidence, env: Env) -> Value:
     frame = Frame(env)
     if syntax.origin is None:
         return Evidence(claims_of(syntax.findings, frame))
-    from mcl.formats.loading import load_evidence
+    from mcl.formats.networks.loading import load_evidence
 
     encoding = Options(syntax.origin.options, EVIDENCE_OPTIONS, "load", frame).text("encoding=")
     path = env.path(text_of(syntax.origin.arguments[0], frame))

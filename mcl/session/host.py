@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -11,7 +12,9 @@ import numpy as np
 from mcl.core.model import Model
 from mcl.core.results import Result
 from mcl.errors import MclError
-from mcl.language.values.types import Range, Set, SparseMatrix, Value, items_of, simplest, walked
+from mcl.language.values.types import HostTable, Range, SeriesMap, Set, SparseMatrix, Value, items_of, simplest, walked
+
+_LONGEST_SERIES = 2_000_000  # as a list or a map; a longer one is only a table
 
 
 def from_host(value: Any) -> Value:
@@ -46,14 +49,37 @@ def from_host(value: Any) -> Value:
             return os.fsdecode(value)
     if isinstance(value, Model | SparseMatrix):
         return value
+    if type(value).__name__ in ("DataFrame", "Series") or hasattr(value, "iloc"):
+        return _from_frame(value)
     if hasattr(value, "__array__"):
         array = np.asarray(value)
         return array if array.ndim == 2 and array.dtype.kind in "fiub" else from_host(array.tolist())
     raise MclError(f"a script cannot use a Python {type(value).__name__}")
 
 
+def _from_frame(frame: Any) -> Value:
+    """A Series is a list if its rows are only counted, and a map if they have labels. Anything else is a table."""
+    table = HostTable(frame)
+    if hasattr(frame, "columns") or len(frame) > _LONGEST_SERIES:
+        return table
+    index = getattr(frame, "index", None)  # polars has none
+    is_empty = np.asarray(frame.is_null() if index is None else frame.isna())
+    with suppress(MclError):  # It holds dates, or the like.
+        if index is None or (index.name is None and np.array_equal(index, np.arange(len(index)))):
+            return table if is_empty.any() else from_host(frame.to_numpy())
+        if index.is_unique:
+            found = SeriesMap(
+                zip(map(from_host, index[~is_empty]), map(from_host, frame.to_numpy()[~is_empty]), strict=True)
+            )
+            found.table = table
+            return found
+    return table
+
+
 def to_host(value: Value) -> Any:
     match value:
+        case HostTable():
+            return value.frame
         case Result():
             return value.copy()
         case Fraction() | Decimal():

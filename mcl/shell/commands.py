@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from mcl.core.results import Result
-from mcl.display.blocks import SCREEN, Block, Line, Table
+from mcl.display.blocks import SCREEN, Block, Line, TableBlock
 from mcl.display.text import block_lines
 from mcl.errors import MclError, did_you_mean, listing
 from mcl.formats.files import read_text, write_whole
@@ -93,7 +93,7 @@ class Workbench:
                 self._console.out.write(help_text(bare, self._console.out.width, self._console.out.colour) + "\n")
             case ":models", False:
                 rows = [[name, KINDS[model.kind].view(model).summary()] for name, model in self.session.models.items()]
-                self._print([Table(["", ""], rows, 2) if rows else Line("no models yet; :help chain shows one")])
+                self._print([TableBlock(["", ""], rows, 2) if rows else Line("no models yet; :help chain shows one")])
             case ":show", True:
                 self._show(bare)
             case ":load", True:

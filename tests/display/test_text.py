@@ -101,7 +101,14 @@ def test_names_cannot_command_the_terminal():
 
 
 def test_a_fitted_chain_shows_its_counts():
-    fit = Fit(np.array([0, 0]), np.array([1, 0]), np.array([3, 1]), np.array([0.3, 0.05]), np.array([0.95, 0.7]))
+    fit = Fit(
+        np.array([0, 0]),
+        np.array([1, 0]),
+        np.array([3, 1]),
+        np.array([0.3, 0.05]),
+        np.array([0.95, 0.7]),
+        np.zeros((2, 3)),
+    )
     lines = render(result_with("model", Chain([[0.25, 0.75], [0, 1]], ["a", "b"], fit=fit))).split("\n")
     assert [line.split() for line in lines[2:]] == [
         ["a", "a", "0.25", "1", "0.0500", "0.700"],

@@ -12,9 +12,10 @@ import pytest
 from scipy import sparse
 
 from mcl.errors import MclError
-from mcl.formats import loading
+from mcl.formats.networks.loading import load_evidence, load_network
 from mcl.runtime.context import Context, using
 from mcl.runtime.limits import Limits
+from tests.formats.readers import fit_chain, fit_network, load_chain, load_column, load_graph
 from tests.formats.samples import CHAINS, GARDEN, GATES, NETWORKS, PYAGRUM, WEATHER, assert_same_network, dense, saved
 
 ROUNDS = int(os.environ.get("MCL_FUZZ_ROUNDS", "120"))
@@ -31,37 +32,37 @@ PIECES = [
 def _with_transitions(path):
     transitions = path.with_name(path.name.partition(".")[0] + ".tra")
     transitions.write_text(CHAINS["prism.tra"])
-    return loading.load_chain(transitions)
+    return load_chain(transitions)
 
 
 READERS = [
-    *((name, content, loading.load_network) for name, content in {**NETWORKS, **PYAGRUM, "gates.xdsl": GATES}.items()),
-    *((name, content, loading.load_chain) for name, content in CHAINS.items()),
-    ("markov.uai", "MARKOV\n3\n2 1 3\n3\n2 0 2\n1 1\n0\n6\n1 0 2.5 1e9 1 1\n1 3\n1 2\n", loading.load_network),
-    ("zipped.bif.gz", gzip.compress(NETWORKS["rows.bif"].encode(), mtime=0), loading.load_network),
-    ("sparse.npz", saved(sparse.save_npz, sparse.csr_array(WEATHER), compressed=False), loading.load_chain),
-    ("counts.csv", ",1,2,Total\n1,5,3,8\n2,1,9,10\n", lambda path: loading.load_chain(path, normalize=True)),
-    ("columns.tsv", "a\tb\n.5\t.1\n.5\t.9\n", lambda path: loading.load_chain(path, transpose=True)),
+    *((name, content, load_network) for name, content in {**NETWORKS, **PYAGRUM, "gates.xdsl": GATES}.items()),
+    *((name, content, load_chain) for name, content in CHAINS.items()),
+    ("markov.uai", "MARKOV\n3\n2 1 3\n3\n2 0 2\n1 1\n0\n6\n1 0 2.5 1e9 1 1\n1 3\n1 2\n", load_network),
+    ("zipped.bif.gz", gzip.compress(NETWORKS["rows.bif"].encode(), mtime=0), load_network),
+    ("sparse.npz", saved(sparse.save_npz, sparse.csr_array(WEATHER), compressed=False), load_chain),
+    ("counts.csv", ",1,2,Total\n1,5,3,8\n2,1,9,10\n", lambda path: load_chain(path, normalize=True)),
+    ("columns.tsv", "a\tb\n.5\t.1\n.5\t.9\n", lambda path: load_chain(path, transpose=True)),
     (
         "named.mtx",
         '%%MatrixMarket matrix coordinate pattern symmetric\n% state "a"\n% state "b"\n2 2 1\n2 1\n',
-        loading.load_graph,
+        load_graph,
     ),
-    ("ids.txt", "# links\n10 20\n20 30\n30 10\n", loading.load_graph),
-    ("weighted.txt", "1\t2\t0.5\n2\t1\t3\n", lambda path: loading.load_graph(path, undirected=True)),
-    ("names.csv", 'source,target\nann,"b, c"\n"b, c",ann\n', loading.load_graph),
+    ("ids.txt", "# links\n10 20\n20 30\n30 10\n", load_graph),
+    ("weighted.txt", "1\t2\t0.5\n2\t1\t3\n", lambda path: load_graph(path, undirected=True)),
+    ("names.csv", 'source,target\nann,"b, c"\n"b, c",ann\n', load_graph),
     ("prism.lab", '0="init" 1="goal"\n0: 0\n2: 0 1\n', _with_transitions),
     ("storm.lab", "#DECLARATION\ninit goal\n#END\n0 init\n2 goal\n", _with_transitions),
     ("c.tra.names", f'# sha256 {DIGEST}\n# state "a"\n# state "b"\n# state "c"\n', _with_transitions),
-    ("case.evid", "1\n2 0 1 2 0\n", loading.load_evidence),
-    ("life.csv", "age;qx;lx\n60;0,01;100\n61;0,02;99\n", lambda path: loading.load_column(path, "qx")),
-    ("pairs.csv", "60,0.01\n61,0.02\n", lambda path: loading.load_column(path, None)),
-    ("days.csv", "day\na\nb\n\na\na\n", loading.fit_chain),
-    ("log.csv", "id,at\n1,a\n2,a\n1,b\n2,\n2,b\n", lambda path: loading.fit_chain(path, by="id", prior=Fraction(1))),
+    ("case.evid", "1\n2 0 1 2 0\n", load_evidence),
+    ("life.csv", "age;qx;lx\n60;0,01;100\n61;0,02;99\n", lambda path: load_column(path, "qx")),
+    ("pairs.csv", "60,0.01\n61,0.02\n", lambda path: load_column(path, None)),
+    ("days.csv", "day\na\nb\n\na\na\n", fit_chain),
+    ("log.csv", "id,at\n1,a\n2,a\n1,b\n2,\n2,b\n", lambda path: fit_chain(path, by="id", prior=Fraction(1))),
     (
         "cases.csv",
         "Wet,Rain,Hose\nyes,no,off\nno,,half\n",
-        lambda path: loading.fit_network(GARDEN, path, prior=Fraction(1)),
+        lambda path: fit_network(GARDEN, path, prior=Fraction(1)),
     ),
 ]
 
@@ -110,9 +111,9 @@ def test_mutations(write, name, content, read):
 @pytest.mark.parametrize("name", NETWORKS)
 def test_a_network_cut_short_is_never_another_network(write, name):
     text = NETWORKS[name]
-    whole = loading.load_network(write(name, text))
+    whole = load_network(write(name, text))
     for end in range(0, len(text), 3):
-        if network := outcome(loading.load_network, write(name, text[:end])):
+        if network := outcome(load_network, write(name, text[:end])):
             assert_same_network(network, whole)
 
 
@@ -120,7 +121,7 @@ def test_a_network_cut_short_is_never_another_network(write, name):
 def test_a_chain_cut_short_is_refused_or_has_an_empty_row(write, name):
     content = CHAINS[name]
     for end in range(len(content)):
-        if graph := outcome(loading.load_chain, write(name, content[:end])):
+        if graph := outcome(load_chain, write(name, content[:end])):
             matrix = dense(graph)
             assert not matrix.any(axis=1).all() or np.allclose(matrix, WEATHER), content[:end]
 

@@ -7,7 +7,7 @@ from scipy import io, sparse
 from mcl.core.states import States
 from mcl.errors import LimitError, MclError
 from mcl.formats.chains.links import Links
-from mcl.formats.loading import load_chain, load_graph
+from tests.formats.readers import load_chain, load_graph
 from tests.formats.samples import CHAINS, WEATHER, dense, saved, weights
 
 
@@ -67,7 +67,7 @@ def test_a_list_of_several_chunks(write):
         ("g.npy", saved(np.save, np.ones((2, 3))), "square matrix"),
         ("g.npy", CHAINS["weather.npy"].replace(b"(3, 3), }      ", b"(9999, 9999), }"), "does not fit"),
         ("g.npz", saved(np.savez, a=WEATHER, b=WEATHER), "holds a and b"),
-        ("g.xlsx", "PK", "is a workbook"),
+        ("g.xlsx", "PK", "is not a workbook"),
     ],
 )
 def test_faults(write, name, text, message):

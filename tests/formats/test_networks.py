@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from mcl.errors import LimitError, MclError
-from mcl.formats.loading import load_evidence, load_network
+from mcl.formats.networks.loading import load_evidence, load_network
 from tests.formats.samples import GARDEN, GATES, NETWORKS, WET, assert_same_network
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from mcl.engines.chains.chain import Chain, Start
 from mcl.errors import MclError
-from mcl.formats.loading import load_chain
+from tests.formats.readers import load_chain
 from tests.formats.samples import CHAINS, WEATHER, dense, save_model
 
 NAMES = ["rain", "light snow", "sun"]

@@ -9,8 +9,8 @@ import pytest
 import mcl
 from mcl.engines.networks.network import Network, Node
 from mcl.errors import MclError
-from mcl.formats.loading import load_network
 from mcl.formats.networks import agrum
+from mcl.formats.networks.loading import load_network
 from tests.formats.samples import AWKWARD, GARDEN, NETWORKS, PYAGRUM, WET, save_model
 
 XDSL, BAYES, MARKOV = PYAGRUM.values()

@@ -11,8 +11,9 @@ from mcl.engines.chains.chain import Chain, Jump, Start
 from mcl.engines.networks.network import Network, Node
 from mcl.errors import MclError
 from mcl.formats.dot import chain_dot, network_dot
-from mcl.formats.loading import load_chain, load_network
+from mcl.formats.networks.loading import load_network
 from mcl.numerics.wide import Wide
+from tests.formats.readers import load_chain
 from tests.formats.samples import (
     AWKWARD,
     GARDEN,

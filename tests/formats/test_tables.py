@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mcl.errors import MclError
-from mcl.formats.loading import load_chain, load_column
+from tests.formats.readers import load_chain, load_column
 from tests.formats.samples import CHAINS, WEATHER, dense, weights
 
 TWO = [[0.25, 0.75], [0.1, 0.9]]

@@ -39,9 +39,10 @@ class Fit(NamedTuple):
 
     sources: Ints
     targets: Ints
-    counts: Ints
+    counts: Ints | Floats  # whole, unless the weights of the data were not
     low: Floats
     high: Floats
+    scores: Floats  # for each state, its row's part of each field of a Score
 
 
 class Chain(Model):

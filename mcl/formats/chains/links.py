@@ -7,6 +7,7 @@ import numpy as np
 
 from mcl.core.csr import CsrMatrix
 from mcl.core.states import States
+from mcl.data.columns import LineOf, ranked
 from mcl.data.faults import Fault
 from mcl.engines.chains.chain import lone_entry_help
 from mcl.engines.chains.weighted_graph import WeightedGraph
@@ -24,10 +25,11 @@ class Links(NamedTuple):
     sources: Ints
     targets: Ints
     weights: Floats | None
-    line_of: Callable[[int], int | None] = lambda link: None
+    line_of: LineOf = lambda link: None
     printed: Callable[[], str] = str  # text that holds the weights as they were printed
     denominator: int = 1  # where it is not 1, every weight times this is whole
-    symmetric: bool = False  # whether the file itself says that every link goes both ways
+    is_undirected: bool = False  # whether the source says that each link also goes back
+    symmetric: bool = False  # whether the links back are among these
     by_columns: bool = False  # whether it says that its columns are the sources
 
     def transposed(self) -> "Links":
@@ -44,6 +46,14 @@ class Links(NamedTuple):
             line_of=lambda link: self.line_of(link) if link < len(back) else None,
             symmetric=True,
         )
+
+    def with_sides_apart(self) -> "Links":
+        """For a bipartite graph, in which source 1 and target 1 are different vertices."""
+        (lefts, sources), (rights, targets) = ranked(self.sources), ranked(self.targets)
+        names = [
+            f"{side}_{name}" for side, ends in (("left", lefts), ("right", rights)) for name in self.states.texts(ends)
+        ]
+        return self._replace(states=States.of(names), sources=sources, targets=targets + len(lefts))
 
     def graph(self) -> WeightedGraph:
         """Fractions become whole numbers in the same proportions: no double is 1/7, and `exact` would show it."""

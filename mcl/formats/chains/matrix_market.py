@@ -6,13 +6,16 @@ from collections.abc import Iterator
 import numpy as np
 
 from mcl.core.states import States
+from mcl.data.columns import Cells
 from mcl.data.faults import Fault, excerpt
 from mcl.engines.chains.chain import Chain
 from mcl.errors import counted
 from mcl.formats.chains.links import Links
-from mcl.formats.chains.numbered import blank_comments, read_links, state_comments, with_state_names, write_links
+from mcl.formats.chains.numbered import read_links, state_comments, with_state_names, write_links
 from mcl.formats.chains.transitions import full_rows
+from mcl.formats.tables.edge_text import blank_comments
 from mcl.formats.tables.grid import SPACES, CellGrid
+from mcl.formats.tables.separated import read_grid
 
 _BANNER = re.compile(r"\s*%%?MatrixMarket\s+matrix\s+(coordinate|array)\s+(\S+)\s+(\S+)", re.IGNORECASE)
 _SIZE = re.compile(r"\s*(\d{1,18})[ \t]+(\d{1,18})(?:[ \t]+(\d{1,18}))?[ \t]*$", re.MULTILINE)
@@ -35,19 +38,21 @@ def read(text: str, file: str) -> Links:
     if size != width or not size:
         raise Fault(f"a chain needs a square matrix, not one of {size:,} by {width:,}", line=line)
     if layout == "array":
-        links = _dense(CellGrid(body[sizes.end() :], SPACES, lines_above=line - 1), size, symmetry == "symmetric")
+        links = _dense(
+            read_grid(body[sizes.end() :], file, SPACES, lines_above=line - 1), size, symmetry == "symmetric"
+        )
     else:
         links = read_links(body, sizes.end(), 1, size, int(sizes[3]), weighted=field != "pattern")
     return with_state_names(links.both_ways() if symmetry == "symmetric" else links, text)
 
 
-def _dense(table: CellGrid, size: int, symmetric: bool) -> Links:
+def _dense(grid: CellGrid, size: int, symmetric: bool) -> Links:
     """Entries column by column; of a symmetric matrix, those on and below the diagonal."""
-    weights = table.weights(0, slice(None))[table.grid > 0]
+    weights = Cells(grid.codes, grid.words).weights(grid.line)[grid.codes > 0]
     if len(weights) != (needed := size * (size + 1) // 2 if symmetric else size * size):
         raise Fault(f"the matrix has {counted(len(weights), 'number')}, but needs {needed:,}")
     columns, rows = np.triu_indices(size) if symmetric else np.divmod(np.arange(needed), size)
-    return Links(States.of(range(1, size + 1)), rows, columns, weights, printed=table.printed)
+    return Links(States.of(range(1, size + 1)), rows, columns, weights, printed=grid.words.printed)
 
 
 def write_chain(chain: Chain, name: str) -> Iterator[str]:

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.lib import format as npy
 
 from mcl.core.states import States
+from mcl.data.columns import LARGEST_WEIGHT
 from mcl.data.faults import Fault
 from mcl.errors import MclError, listing
 from mcl.formats.chains.links import Links
-from mcl.formats.tables.grid import LARGEST_WEIGHT
 from mcl.numerics.arrays import Array, Ints
 from mcl.runtime.context import limits
 

@@ -15,9 +15,10 @@ from mcl.engines.chains.chain import Chain, Start
 from mcl.engines.chains.weighted_graph import WeightedGraph
 from mcl.errors import MclError
 from mcl.formats.chains.links import Links
-from mcl.formats.chains.numbered import blank_comments, read_links, state_comments, with_state_names, write_links
+from mcl.formats.chains.numbered import read_links, state_comments, with_state_names, write_links
 from mcl.formats.chains.transitions import full_rows
 from mcl.formats.files import beside, read_text
+from mcl.formats.tables.edge_text import blank_comments
 from mcl.numerics.arrays import Bools
 from mcl.runtime.context import limits
 
@@ -74,7 +75,7 @@ def with_saved_names(graph: WeightedGraph, path: Path, encoding: str | None) -> 
     if not names.strip():
         return graph
     expected = _stamp(sha256(read_text(path, encoding).encode()).hexdigest())
-    with reading(file):
+    with reading(file.name):
         if stamp != expected:
             raise Fault(
                 f"these names were saved for other transitions than {path.name} now holds",

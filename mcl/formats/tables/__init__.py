@@ -1,1 +1,1 @@
-"""Delimited text as a grid of cells."""
+"""Where tables come from: text, workbooks and data frames."""

@@ -7,6 +7,7 @@ from itertools import islice
 import numpy as np
 
 from mcl.core.csr import CsrMatrix
+from mcl.core.model import Score
 from mcl.core.states import States
 from mcl.engines.chains.chain import Chain, Jump, Start, normalized
 from mcl.engines.chains.structure import closed_classes
@@ -20,12 +21,13 @@ from mcl.kinds.chain.vocabulary import CHAIN_ORIGINS
 from mcl.language.environment.frames import Frame
 from mcl.language.environment.scope import Env
 from mcl.language.expressions.conditions import condition
+from mcl.language.expressions.evaluator import evaluate
 from mcl.language.expressions.options import Options
 from mcl.language.expressions.sets import members
 from mcl.language.rules.compiler import RuleCompiler
 from mcl.language.rules.state_spaces import declared_states
 from mcl.language.values.operators import arithmetic
-from mcl.language.values.types import Value
+from mcl.language.values.types import Value, described
 from mcl.language.values.vectors import as_numbers, vector_of
 from mcl.numerics.arithmetic import concatenated, times
 from mcl.numerics.arrays import Array, Bools, Ints
@@ -73,6 +75,9 @@ def build_chain(syntax: tree.Chain, env: Env) -> Chain:
         fit=graph.fit if graph else None,
         rebuild_exactly=rebuild_exactly,
     )
+    if chain.fit:  # The moves out of a state that is declared absorbing are no part of the model.
+        absorbing = _absorbing(block, whole)
+        chain.score = Score(*chain.fit.scores[slice(None) if absorbing is None else ~absorbing].sum(axis=0).tolist())
     try:
         names.starts_stationary = block.start is not None and is_start_word(block.start, "stationary", whole)
         if block.start is None:
@@ -191,11 +196,14 @@ def _from_links(syntax: tree.Chain, origin: tree.Origin, frame: Frame) -> tuple[
     damping = options.share("damping=", lambda damping: 0 <= damping <= 1, "from 0 to 1")
     jump_syntax = None if damping is None else options.syntax("jump=")
     try:
-        source = matrix_source(origin, block, options)
+        shape = _shape(origin.arguments[0], frame) if len(origin.arguments) > 1 else None
+        source = matrix_source(origin, block, options, shape)
         graph = source(False)
     except MclError as fault:
         raise fault.at(origin.span) from None
     options.finish()
+    if shape and block.states:
+        raise MclError("the shape gives the states", "leave this line out", block.states.span)
     states = _renamed(graph.states, block.states, frame) if block.states and origin.arguments else graph.states
     if block.states and origin.verb == "fit":  # Its order is that of first appearance, which the file does not show.
         pairs = islice(zip(graph.states, states, strict=True), 20)
@@ -203,7 +211,9 @@ def _from_links(syntax: tree.Chain, origin: tree.Origin, frame: Frame) -> tuple[
             note(f"states are renamed in order: {listing(changes)}", block.states.span)
     if block.states and (block.states.where or block.states.reachable):
         raise MclError('"where" and "reachable" need a chain with rules', span=block.states.span)
-    names = names_with_labels(syntax.name.text, states, block, frame, graph.labels)
+    if shape:
+        graph = graph._replace(labels=shape.labels)
+    names = names_with_labels(syntax.name.text, states, block, frame, graph.labels, shape)
     whole = frame.over(names)
     absorbing = _absorbing(block, whole)
     jump_weights = _declared_start(jump_syntax, whole) if jump_syntax else None
@@ -222,6 +232,15 @@ def _from_links(syntax: tree.Chain, origin: tree.Origin, frame: Frame) -> tuple[
         return rows, None
 
     return names, transitions, graph
+
+
+def _shape(syntax: tree.Expression, frame: Frame) -> Chain:
+    if not isinstance(shape := evaluate(tree.as_name(syntax), frame), Chain):
+        way_out = 'write fit "FILE" column=NAME, or fit SHAPE "FILE" column=NAME'
+        raise MclError(f"expected a chain to give the shape, but this is {described(shape)}", way_out, syntax.span)
+    if shape.jump is not None:
+        raise MclError("a damped chain cannot be a shape", "declare it without damping=", syntax.span)
+    return shape
 
 
 def _renamed(old: States, line: tree.States, frame: Frame) -> States:

@@ -16,7 +16,7 @@ from mcl.language.environment.frames import Frame
 from mcl.language.expressions.conditions import condition
 from mcl.language.expressions.evaluator import checked, evaluate, name_or_value, plain_value
 from mcl.language.expressions.loops import single_turns
-from mcl.language.expressions.options import Options, text_of
+from mcl.language.expressions.options import Options
 from mcl.language.rules.state_spaces import declared_states
 from mcl.language.values import scalars
 from mcl.language.values.operators import holds
@@ -24,7 +24,9 @@ from mcl.language.values.result_values import plain, plain_cells
 from mcl.language.values.types import (
     MISSING,
     NUMBERS,
+    HostTable,
     Range,
+    SeriesMap,
     Set,
     SparseMatrix,
     Value,
@@ -43,29 +45,23 @@ from mcl.syntax.stray_text import find_decimal_comma
 MatrixSource = Callable[[bool], WeightedGraph]
 
 
-def matrix_source(origin: tree.Origin, block: tree.Block, options: Options) -> MatrixSource:
+def matrix_source(origin: tree.Origin, block: tree.Block, options: Options, shape: Chain | None) -> MatrixSource:
     frame = options.frame
     if not origin.arguments:
         return _walk(block, options.flag("undirected="), frame)
+    subject = origin.arguments[-1]
     if origin.verb == "matrix":
-        return _matrix(origin.arguments[0], options)
-    from mcl.formats import loading
+        value = plain_value(subject := tree.as_name(subject), frame)
+        if not isinstance(value, HostTable | SeriesMap):
+            return _matrix(value, subject, options)
+    elif origin.verb == "walk" and not (isinstance(subject, tree.Name) and subject.quoted):
+        found = frame.env.get(subject.text) if isinstance(subject, tree.Name) else evaluate(subject, frame)
+        is_cases = isinstance(found, Result) and found.kind == "cases"
+        if found is not MISSING and not (isinstance(found, str | HostTable | SeriesMap) or is_cases):
+            return _weights(found, subject, mirror=options.flag("undirected="))
+    from mcl.kinds.chain.data_sources import graph_from_data
 
-    if len(origin.arguments) > 1:
-        raise MclError("a chain is fitted from one file", 'write fit "FILE" column=NAME', origin.span)
-    subject = origin.arguments[0]
-    if origin.verb == "walk" and not (isinstance(subject, tree.Name) and subject.quoted):
-        value = frame.env.get(subject.text) if isinstance(subject, tree.Name) else evaluate(subject, frame)
-        if value is not MISSING and not isinstance(value, str):
-            return _weights(value, subject, mirror=options.flag("undirected="))
-    path, encoding = frame.env.path(text_of(subject, frame)), options.text("encoding=")
-    if origin.verb == "load":
-        normalize, transpose = options.flag("normalize="), options.flag("transpose=")
-        return _as_written(loading.load_chain(path, normalize=normalize, transpose=transpose, encoding=encoding))
-    if origin.verb == "walk":
-        return _as_written(loading.load_graph(path, undirected=options.flag("undirected="), encoding=encoding))
-    column, by = options.text("column="), options.text("by=")
-    return _as_written(loading.fit_chain(path, column=column, by=by, prior=options.prior(), encoding=encoding))
+    return _as_written(graph_from_data(origin.verb, subject, options, shape))
 
 
 def _as_written(graph: WeightedGraph) -> MatrixSource:
@@ -74,8 +70,7 @@ def _as_written(graph: WeightedGraph) -> MatrixSource:
     )
 
 
-def _matrix(syntax: tree.Expression, options: Options) -> MatrixSource:
-    value = plain_value(tree.as_name(syntax), options.frame)
+def _matrix(value: Value, syntax: tree.Expression, options: Options) -> MatrixSource:
     weights = _weights(value, syntax, transpose=options.flag("transpose="))
     if options.flag("normalize="):
         return weights

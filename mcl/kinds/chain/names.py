@@ -72,10 +72,18 @@ def require_new(name: tree.Name, names: ModelNames) -> None:
 
 
 def names_with_labels(
-    title: str, states: States, block: tree.Block, frame: Frame, masks: Mapping[str, Bools] | None = None
+    title: str,
+    states: States,
+    block: tree.Block,
+    frame: Frame,
+    masks: Mapping[str, Bools] | None = None,
+    shape: Chain | None = None,
 ) -> ChainNames:
     """Labels are kept as their expressions, which can be tested on any state, explored or not."""
     names = ChainNames(title, states)
+    if shape:
+        inherited = names_of(shape, title)
+        names.labels, names.rewards = dict(inherited.labels), dict(inherited.rewards)
     add_masks(names, masks or {})
 
     def label(syntax: tree.Expression) -> Label:

@@ -40,6 +40,7 @@ from mcl.kinds.chain.vocabulary import (
     USING,
     WITHIN,
 )
+from mcl.kinds.fitted.score import SCORE
 from mcl.language.queries.specs import QuerySpec, specs_by_word
 from mcl.language.vocabulary import RUIN, TOP, WEATHER, Entry, Operand
 
@@ -210,4 +211,5 @@ CHAIN_QUERIES = specs_by_word(
         bind=bind_frequency,
         solvers={Method.SIMULATED: sampled.frequency},
     ),
+    SCORE,
 )

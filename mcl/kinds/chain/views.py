@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from mcl.core.results import Result
-from mcl.display.blocks import Block, Line, Room, Table, hidden
+from mcl.display.blocks import Block, Line, Room, TableBlock, hidden
 from mcl.display.digits import complex_text, number_text
 from mcl.display.items import sequence_text
 from mcl.display.terminal import printable, right, width_of
@@ -34,12 +34,15 @@ class ChainView(ModelView):
     def columns(self, result: Result, size: int) -> Iterator[Columns]:
         chain, sources, fit = self.chain, self.chain.rows.sources(), self.chain.fit
         entries = _fit_entries(chain, fit) if fit else None
+        is_tiny = isinstance(chain.rows.data, Wide) and chain.rows.data.out_of_range().any()
         for rows in row_ranges(self.count, size):
             columns: Columns = [
                 ("from", chain.states.texts(sources[rows])),
                 ("to", chain.states.texts(chain.rows.indices[rows])),
                 ("probability", as_floats(chain.rows.data[rows])),
             ]
+            if is_tiny:
+                columns.append(("log", Wide.of(chain.rows.data[rows]).log()))
             if fit and entries is not None:
                 for name, known in (("count", fit.counts), ("low", fit.low), ("high", fit.high)):
                     columns.append((name, [known[at] if at >= 0 else None for at in entries[rows].tolist()]))
@@ -94,8 +97,8 @@ def _chain_blocks(chain: Chain, room: Room) -> list[Block]:
         header += ["count", "95% low", "95% high"]
         for row, entry in zip(rows, _fit_entries(chain, fit)[: len(rows)].tolist(), strict=True):
             ends = (number_text(float(end[entry]), bound=1e-3) for end in (fit.low, fit.high))
-            row += [str(fit.counts[entry]), *ends] if entry >= 0 else ["", "", ""]
-    blocks: list[Block] = [Table(header, rows, 2), *hidden(len(chain.rows.indices) - len(rows), "transition")]
+            row += [f"{fit.counts[entry]:.12g}", *ends] if entry >= 0 else ["", "", ""]
+    blocks: list[Block] = [TableBlock(header, rows, 2), *hidden(len(chain.rows.indices) - len(rows), "transition")]
     if chain.jump:
         blocks.append(Line("what a state's links leave of 1 is its chance of jumping", "aside"))
     for name, known in (("labels", chain.labels), ("rewards", chain.rewards)):
@@ -138,7 +141,7 @@ class ClassesView(View):
             members = sequence_text(states, most, room) + more
             name = "" if each["name"].startswith("{") or each["name"] == members else f"{each['name']}: "
             rows.append(["closed" if each["closed"] else "transient", str(each["period"] or "none"), name + members])
-        table = Table(["class", "period", "states"], rows, 3)
+        table = TableBlock(["class", "period", "states"], rows, 3)
         return [Line(", ".join(words)), table, *hidden(len(found["classes"]) - len(rows), "class")]
 
     def columns(self, result: Result, size: int) -> Iterator[Columns]:
@@ -154,7 +157,7 @@ class SpectrumView(View):
         rows = [[complex_text(*value), number_text(abs(complex(*value)))] for value in values]
         if forms:
             rows = [[form, *row] for form, row in zip(forms, rows, strict=False)]
-        table = Table(["closed form"] * bool(forms) + ["eigenvalue", "modulus"], rows, int(bool(forms)))
+        table = TableBlock(["closed form"] * bool(forms) + ["eigenvalue", "modulus"], rows, int(bool(forms)))
         blocks = [table, *hidden(len(found["eigenvalues"]) - len(rows), "eigenvalue")]
         if found["gap"] is not None:
             blocks.append(Line(f"gap {number_text(found['gap'])}"))
@@ -167,7 +170,7 @@ class SpectrumView(View):
                 pairs = np.array(matrix, dtype=float)
                 pairs[np.abs(pairs) < 1e-13 * np.abs(pairs).max(axis=(int(key == "Q"), 2), keepdims=True)] = 0
                 cells = [[complex_text(*(float(f"{x:.12g}") for x in pair)) for pair in row] for row in pairs.tolist()]
-                blocks += [Line(name, "caption"), Table([""] * len(cells[0]), cells, 0)]
+                blocks += [Line(name, "caption"), TableBlock([""] * len(cells[0]), cells, 0)]
             elif matrix is not None:
                 blocks.append(Line(f"{name} has {counted(len(matrix), 'row')}: save the answer to see it", "aside"))
         return blocks

@@ -1,6 +1,21 @@
 """The statements, clauses and options that belong to chains."""
 
-from mcl.language.vocabulary import COLUMN, ENCODING, PRIOR, RUIN, SEED, WEATHER, ClauseSpec, Entry, Operand, by_word
+from mcl.language.vocabulary import (
+    COLUMN,
+    ENCODING,
+    MISSING_VALUES,
+    PRIOR,
+    RUIN,
+    SEED,
+    SHEET,
+    TEST,
+    WEATHER,
+    WEIGHT,
+    ClauseSpec,
+    Entry,
+    Operand,
+    by_word,
+)
 
 _LINKS = "chain web = walk { a -> b, c; b -> c } "
 _NEEDS_SUM = 'it applies to a sum, over "during", "until" or for ever'
@@ -145,9 +160,75 @@ BY = ClauseSpec(
     ),
 )
 
+_DAYS = WEATHER + "let days = simulate from sun steps=500 seed=1\nchain fitted = fit days column=state "
+TIME = ClauseSpec(
+    "time=",
+    Operand.WORDS,
+    Entry(
+        "time=COLUMN, time=false",
+        "Sort by these numbers or dates; or keep the rows' order.",
+        _DAYS + "time=step\nfitted",
+    ),
+)
+DATES = ClauseSpec(
+    "dates=",
+    Operand.WORDS,
+    Entry(
+        'dates="%d/%m/%Y"',
+        "The form of the dates, where the data do not show it.",
+        '# fit "days.csv" time=date dates="%d/%m/%Y"',
+    ),
+    "it goes with time=",
+)
+STEP = ClauseSpec(
+    "step=",
+    Operand.WORDS,
+    Entry(
+        'step=2, step=month, step="6 hours", step=row',
+        "Count only the pairs of observations that are this far apart.",
+        _DAYS + "step=2\nfitted",
+    ),
+)
+COLUMNS = ClauseSpec(
+    "columns=",
+    Operand.WORDS,
+    Entry(
+        "columns=*, columns=[a, b, c]",
+        "For fit, the columns of a sequence on each row. For links, those of the source and the target.",
+        TEST + "let cases = simulate main seed=1\nchain c = walk cases columns=[Ill, Test] undirected=true\nc",
+    ),
+)
+SPLIT = ClauseSpec(
+    "split=",
+    Operand.WORDS,
+    Entry(
+        'split=">"',
+        "Each cell is a whole sequence, with this between its states.",
+        'let paths = ["a > b > a", "b > b"]\nchain c = fit paths split=">"\nc',
+    ),
+    "it goes with column=",
+)
+ORDER = ClauseSpec(
+    "order=",
+    Operand.VALUE,
+    Entry("order=2", "States are tuples of the last observations, oldest first.", _DAYS + "order=2\nfitted"),
+    "a shape gives the states",
+)
+IGNORE_CASE = ClauseSpec(
+    "ignore_case=",
+    Operand.VALUE,
+    Entry(
+        "ignore_case=true",
+        "Whether names in a table that differ only in letter case are one.",
+        'let days = ["dry", "Dry", "wet", "dry"]\nchain c = fit days ignore_case=true\nc',
+    ),
+)
+_OF_FILES, _OF_LINKS = (SHEET, ENCODING), (COLUMNS._replace(needs="it applies to a table"), WEIGHT, IGNORE_CASE)
+_OF_SEQUENCES = (COLUMN._replace(needs="columns= names the columns"), COLUMNS, SPLIT, BY, TIME, DATES, STEP, ORDER)
+
 CHAIN_ORIGINS = {
     "matrix": by_word(NORMALIZE, TRANSPOSE),
-    "load": by_word(NORMALIZE, TRANSPOSE, ENCODING),
-    "fit": by_word(COLUMN, BY, PRIOR, ENCODING),
-    "walk": by_word(DAMPING, JUMP, UNDIRECTED, ENCODING),
+    "load": by_word(NORMALIZE, TRANSPOSE, *_OF_LINKS, *_OF_FILES),
+    "fit": by_word(*_OF_SEQUENCES, WEIGHT, MISSING_VALUES, IGNORE_CASE, PRIOR, *_OF_FILES),
+    "walk": by_word(DAMPING, JUMP, UNDIRECTED, *_OF_LINKS, *_OF_FILES),
 }

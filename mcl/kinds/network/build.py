@@ -242,19 +242,32 @@ def obtain_network(origin: tree.Origin, env: Env) -> Network:
     options = Options(origin.options, NETWORK_ORIGINS[origin.verb], origin.verb, frame)
     if origin.verb == "matrix":
         return _network(origin.arguments[0], frame)
-    from mcl.formats import loading
+    if origin.verb == "fit":
+        return _fitted(origin, options)
+    from mcl.formats.networks.loading import load_network
 
-    if origin.verb == "fit" and len(origin.arguments) < 2:
-        raise MclError(
-            "fitting a network needs one to give the nodes and arcs", 'write fit NETWORK "FILE"', origin.span
-        )
-    path, encoding = env.path(text_of(origin.arguments[-1], frame)), options.text("encoding=")
-    if origin.verb == "load":
-        return loading.load_network(path, encoding=encoding)
-    if (shape := _network(origin.arguments[0], frame)).factors:
+    return load_network(env.path(text_of(origin.arguments[0], frame)), encoding=options.text("encoding="))
+
+
+def _fitted(origin: tree.Origin, options: Options) -> Network:
+    from mcl.data.faults import reading
+    from mcl.engines.learning.networks import fit_network
+    from mcl.formats.loading import load_records
+    from mcl.kinds.fitted.options import case_options
+    from mcl.language.expressions.data import data_named
+
+    if len(origin.arguments) < 2:
+        message = "fitting a network needs one to give the nodes and arcs"
+        raise MclError(message, 'write fit NETWORK "FILE"', origin.span)
+    data = data_named(origin.arguments[1], options)
+    if (shape := _network(origin.arguments[0], options.frame)).factors:
         message = "a Markov network cannot be fitted, since its weights are not shares of counts"
         raise MclError(message, "fit a network of nodes and arcs", origin.arguments[0].span)
-    return loading.fit_network(shape, path, prior=options.prior(), encoding=encoding)
+    chosen = case_options(options)
+    options.finish()
+    table = load_records(data, [*(node.name for node in shape), *chosen.headings])
+    with reading(table.source, table.unit):
+        return fit_network(table, chosen, shape)
 
 
 def _network(name: tree.Expression, frame: Frame) -> Network:

@@ -1,6 +1,7 @@
 """The queries about a network."""
 
 from mcl.core.task import Method
+from mcl.kinds.fitted.score import SCORE
 from mcl.kinds.network import solvers
 from mcl.kinds.network.bind import (
     bind_expect,
@@ -115,4 +116,5 @@ NETWORK_QUERIES = specs_by_word(
         bind=bind_simulate,
         solvers={Method.SIMULATED: solvers.simulate},
     ),
+    SCORE,
 )

@@ -10,7 +10,7 @@ import numpy as np
 
 from mcl.core.labels import label_of
 from mcl.core.results import Result
-from mcl.display.blocks import Block, Line, Room, Table, hidden
+from mcl.display.blocks import Block, Line, Room, TableBlock, hidden
 from mcl.display.digits import number_text
 from mcl.display.terminal import left, printable, width_of
 from mcl.display.views import Columns, Diagram, ModelView, View
@@ -76,7 +76,7 @@ class MarkovView(ModelView):
             return [Line(self.summary()), *self._factor_blocks(network.factors, room)]
         shown = zip(network.nodes[: room.parts], self._neighbours(room.parts), strict=True)
         rows = [[node.name, listing(neighbours), listing(node.states)] for node, neighbours in shown]
-        table = Table(["node", "neighbours", "states"], rows, 3)
+        table = TableBlock(["node", "neighbours", "states"], rows, 3)
         return [Line(self.summary()), table, *hidden(len(network) - len(rows), "node")]
 
     def columns(self, result: Result, size: int) -> Iterator[Columns]:
@@ -161,7 +161,7 @@ def _network_blocks(network: Network, room: Room) -> list[Block]:
         [node.name + " (noisy)" * node.is_noisy, listing(node.parents), listing(node.states)]
         for node in network.nodes[: room.parts]
     ]
-    return [Table(["node", "parents", "states"], rows, 3), *hidden(len(network) - len(rows), "node")]
+    return [TableBlock(["node", "parents", "states"], rows, 3), *hidden(len(network) - len(rows), "node")]
 
 
 def _node_blocks(network: Network, node: Node, room: Room) -> list[Block]:
@@ -180,7 +180,7 @@ def _noisy_blocks(network: Network, node: NoisyNode, room: Room) -> list[Block]:
     ]
     return [
         Line(f"{family}  (noisy, with baseline {node.states[node.baseline]})", "caption"),
-        Table(["cause", *(node.states[state] for state in proposed)], rows),
+        TableBlock(["cause", *(node.states[state] for state in proposed)], rows),
         *hidden(_row_count(node) - len(rows), "cause"),
         *hidden(len(node.states) - 1 - len(proposed), "column"),
     ]
@@ -194,7 +194,7 @@ def _table_blocks(network: Network, node: Node, headings: Sequence[str], room: R
         for place, row in zip(np.ndindex(node.table.shape[:-1]), table[: room.rows], strict=False)
     ]
     return [
-        Table([*node.parents, *headings[: room.columns]], rows, len(node.parents)),
+        TableBlock([*node.parents, *headings[: room.columns]], rows, len(node.parents)),
         *hidden(len(table) - len(rows), "row"),
         *hidden(len(node.states) - room.columns, "column"),
     ]
@@ -218,7 +218,8 @@ class ExplanationView(View):
         rows = [[node, label_of(state)] for node, state in islice(result.value.items(), room.items)]
         chance = number_text(result.facts["probability"], None if result.log is None else float(result.log))
         more = hidden(len(result.value) - len(rows), "node")
-        return [Table(["node", "state"], rows, 2), *more, Line(f"probability {chance}")]
+        return [TableBlock(["node", "state"], rows, 2), *more, Line(f"probability {chance}")]
 
     def columns(self, result: Result, size: int) -> Iterator[Columns]:
-        yield [("node", list(result.value)), ("state", list(result.value.values()))]
+        log: Columns = [("log", [result.log] * len(result.value))] if result.has_beyond_double() else []
+        yield [("node", list(result.value)), ("state", list(result.value.values())), *log]

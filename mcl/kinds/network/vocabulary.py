@@ -1,6 +1,18 @@
 """The statements, clauses and options that belong to networks."""
 
-from mcl.language.vocabulary import DRAWS, ENCODING, PRIOR, TEST, ClauseSpec, Entry, Operand, by_word
+from mcl.language.vocabulary import (
+    DRAWS,
+    ENCODING,
+    MISSING_VALUES,
+    PRIOR,
+    SHEET,
+    TEST,
+    WEIGHT,
+    ClauseSpec,
+    Entry,
+    Operand,
+    by_word,
+)
 
 _SAMPLED = TEST + "posterior Ill | Test=positive antithetic "
 
@@ -42,4 +54,8 @@ PRUNE = ClauseSpec(
     DRAWS.needs,
 )
 
-NETWORK_ORIGINS = {"matrix": by_word(), "load": by_word(ENCODING), "fit": by_word(PRIOR, ENCODING)}
+NETWORK_ORIGINS = {
+    "matrix": by_word(),
+    "load": by_word(ENCODING),
+    "fit": by_word(PRIOR, WEIGHT, MISSING_VALUES, SHEET, ENCODING),
+}

@@ -8,11 +8,12 @@ from typing import TypeVar
 from mcl.core.labels import label_of
 from mcl.errors import MclError, did_you_mean, listing
 from mcl.language.environment.frames import Frame
-from mcl.language.expressions.evaluator import checked, name_or_value
+from mcl.language.expressions.evaluator import checked, evaluate, name_or_value
+from mcl.language.expressions.names import lookup
 from mcl.language.values import scalars
 from mcl.language.values.operators import truth
 from mcl.language.values.result_values import plain, require_digits
-from mcl.language.values.types import NUMBERS, Exact, Value, described, shown
+from mcl.language.values.types import NUMBERS, Exact, Range, Value, described, items_of, shown
 from mcl.language.vocabulary import ClauseSpec
 from mcl.numerics.inexact import Number
 from mcl.syntax import tree
@@ -51,6 +52,10 @@ class Options:
     def flag(self, word: str) -> bool:
         return bool(self.get(word, truth))
 
+    def choice(self, word: str) -> bool | None:
+        """A flag that has no default."""
+        return self.flag(word) if word in self.clauses else None
+
     def count(self, word: str, least: int = 1) -> int | None:
         def at_least(value: Value) -> int:
             if (number := scalars.integer(value)) < least:
@@ -86,6 +91,26 @@ class Options:
     def text(self, word: str) -> str | None:
         syntax = self.syntax(word)
         return None if syntax is None else text_of(syntax, self.frame)
+
+    def texts(self, word: str) -> tuple[str, ...] | None:
+        """One name, or a list or a range of them."""
+        syntax = self.syntax(word)
+        if syntax is None:
+            return None
+        if isinstance(syntax, tree.Collection):
+            return tuple(text_of(item, self.frame) for item in syntax.items)
+        value = lookup(syntax, self.frame) if isinstance(syntax, tree.Name) else evaluate(syntax, self.frame)
+        if isinstance(value, list | Range):
+            return tuple(label_of(plain(item)) for item in items_of(value))
+        return (text_of(syntax, self.frame),)
+
+    def text_or_truth(self, word: str) -> str | bool | None:
+        """The name of a column, or true or false."""
+        syntax = self.syntax(word)
+        if syntax is None:
+            return None
+        value = name_or_value(syntax, self.frame)
+        return value if isinstance(value, bool) else text_of(syntax, self.frame)
 
     def finish(self) -> None:
         """Refuse what was given and never read."""

@@ -4,7 +4,7 @@ from typing import TypeAlias
 
 from mcl.language.queries.binder import METHOD_WORDS
 from mcl.language.queries.specs import Kinds
-from mcl.language.vocabulary import FUNCTIONS, PLOT_OPTIONS, STATEMENTS, Entry
+from mcl.language.vocabulary import COLUMN_OPTIONS, FUNCTIONS, PLOT_OPTIONS, STATEMENTS, Entry
 
 Topics: TypeAlias = dict[str, dict[str, list[Entry]]]  # by heading, then by word; a word can have several entries
 
@@ -23,7 +23,7 @@ def topics_of(kinds: Kinds) -> Topics:
     for spec in specs:
         add("queries", spec.word, spec.help)
     origins = [options for kind in kinds.values() for options in kind.origins.values()]
-    for clauses in (*(spec.clauses for spec in specs), *origins, PLOT_OPTIONS):
+    for clauses in (*(spec.clauses for spec in specs), *origins, COLUMN_OPTIONS, PLOT_OPTIONS):
         for word, clause in clauses.items():
             heading = "options" if word.endswith("=") else "methods" if word in METHOD_WORDS else "clauses"
             add(heading, word.rstrip("=").split()[0], clause.help)

@@ -5,7 +5,7 @@ A number is an int or a Fraction while it is exact, and a Decimal, mostly `Inexa
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence, Sized
 from decimal import Decimal
 from enum import Enum, auto
 from fractions import Fraction
@@ -16,7 +16,7 @@ import numpy as np
 from mcl.core.labels import label_of
 from mcl.core.model import Model
 from mcl.core.results import Result
-from mcl.errors import MclError
+from mcl.errors import MclError, counted
 from mcl.numerics.arrays import Array, Bools, Ints
 from mcl.numerics.inexact import Inexact, Number, calculate, digits_of
 from mcl.numerics.rationals import Rationals
@@ -42,6 +42,26 @@ class Opaque:
     """A value that can only be named, passed on and printed: a function, or evidence."""
 
     noun: ClassVar[str]
+
+
+@final
+class HostTable(Opaque):
+    """A DataFrame or a Series from the host program. It is read only when a statement asks for a table."""
+
+    noun = "a table"
+
+    def __init__(self, frame: Sized) -> None:
+        self.frame = frame
+
+    def __str__(self) -> str:
+        return f"a table of {counted(len(self.frame), 'row')}"
+
+
+@final
+class SeriesMap(dict["Value", "Value"]):
+    """A labelled Series. It is a map, and where a table is wanted it still has its order and its names."""
+
+    table: HostTable
 
 
 @runtime_checkable
@@ -182,7 +202,7 @@ def walked(items: Items) -> Items:
 
 
 _NESTS = (list, tuple, dict, Set)
-_NESTING = frozenset(_NESTS)
+_NESTING = frozenset({*_NESTS, SeriesMap})
 
 
 def _parts(items: Collection[Value] | Set) -> Collection[Value]:

@@ -1,0 +1,1 @@
+"""What every kind of model that can be fitted shares."""
