@@ -63,10 +63,17 @@ def not_a_number(word: str, line: int | None) -> Fault:
     return Fault(f"{excerpt(word)} is not a number" if word else "a number is missing", help, line)
 
 
-def require_clear_marks(words: Sequence[str], separator: str, line_of: Callable[[int], int | None]) -> None:
+def suggests_grouping_points(words: Sequence[str]) -> bool:
+    """Whether there is a decimal comma, or 1.250 beside a bare 30, which no format of decimals would print."""
+    text = "\n".join(words)
+    has = [re.search(rf"^{number}$", text, re.MULTILINE) for number in (r"\d+,\d+", r"[1-9]\d{0,2}\.\d\d0", r"\d+")]
+    return bool(has[0] or (has[1] and has[2]))
+
+
+def require_clear_marks(words: Sequence[str], doubts_points: bool, line_of: Callable[[int], int | None]) -> None:
     """Refuse a number such as 1,250 unless the others show that its mark is a decimal one."""
     has_commas = "," in "".join(words)
-    if not has_commas and separator != ";":
+    if not has_commas and not doubts_points:
         return
     unclear = [place for place, word in enumerate(words) if _THOUSANDS.fullmatch(word)]
     clear = set("".join(word for word in words if not _THOUSANDS.fullmatch(word)) if unclear else "")
@@ -105,9 +112,16 @@ def standard_spelling(word: str) -> str:
     return word.lower() if word.lower() in ("true", "false") else word
 
 
+def without_point(word: str) -> str:
+    """`3` for `3.0`, as a whole number is written in a column that once had a gap. `1.10` may be a name, and stays."""
+    return spelt if _RESPELT.fullmatch(word) and "." not in (spelt := standard_spelling(word)) and "." in word else word
+
+
 def cell_text(value: object) -> str:
     """A value from a workbook or a data frame, as a file would hold it."""
-    if value is None or value != value:  # nan
+    if isinstance(value, list | np.ndarray):  # a whole sequence, for split=">"
+        return " > ".join(map(cell_text, value))
+    if type(value).__name__ in ("NoneType", "NAType") or value != value:  # nan
         return ""
     if isinstance(value, np.floating):
         value = float(str(value))  # so that a float32 keeps its short decimal

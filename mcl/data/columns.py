@@ -10,7 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcl.data.cells import cell_text, exact_number, floats, not_a_number, plain_number, require_clear_marks
+from mcl.data.cells import (
+    cell_text,
+    exact_number,
+    floats,
+    is_dressed_number,
+    not_a_number,
+    plain_number,
+    require_clear_marks,
+    suggests_grouping_points,
+)
 from mcl.data.faults import Fault
 from mcl.numerics.arrays import Array, Floats, Ints
 from mcl.numerics.wide import SMALLEST
@@ -46,6 +55,11 @@ class Words:
             if self.texts[code] in ("", "-", "–", "—"):
                 values[code] = 0
         return values
+
+    @cached_property
+    def may_group_by_points(self) -> bool:
+        """Whether 1.250 could be 1250 here."""
+        return self.separator == ";" or (self.separator == "\t" and suggests_grouping_points(self.texts))
 
     def printed(self) -> str:
         """The numbers as they were printed, in Python's spelling."""
@@ -120,7 +134,7 @@ class Cells(NamedTuple):
                 if "%" not in (word := words[place]):
                     message = f"{word} stands among percentages, so it could mean {word} or {word}%"
                     raise Fault(message, "write % on every number, or on none", line_of(place))
-        require_clear_marks(words, self.words.separator, line_of)
+        require_clear_marks(words, self.words.may_group_by_points, line_of)
         weights: Floats = self.words.values[self.codes]
         return weights
 
@@ -143,7 +157,7 @@ class Column:
     """
 
     def __init__(self, name: str, encode: Callable[[slice], Cells], array: Array | None = None) -> None:
-        self.name, self._encode, self.array = name, encode, array
+        self.name, self.encode, self.array = name, encode, array
 
     @staticmethod
     def of_cells(name: str, cells: Cells) -> "Column":
@@ -167,17 +181,26 @@ class Column:
 
     @cached_property
     def cells(self) -> Cells:
-        return self._encode(slice(None))
+        return self.encode(slice(None))
 
     @cached_property
     def sample(self) -> list[str]:
         """The first cells that are not empty."""
-        return list(filter(None, self._encode(slice(_SAMPLE)).texts()))
+        words = list(filter(None, self.encode(slice(_SAMPLE)).texts()))
+        return words or self.cells.words.at(self.cells.codes[self.cells.codes > 0][:_SAMPLE])
 
     @cached_property
     def holds_numbers(self) -> bool:
         """Whether it looks like a column of numbers. A lone word among them is a slip, to be reported as one."""
         return bool(self.sample) and 2 * np.isnan(Words(self.sample).values).sum() <= len(self.sample)
+
+    @property
+    def may_hold_amounts(self) -> bool:
+        """Whether half its distinct cells are numbers, even if dressed as $5 is."""
+        words = set(self.sample)
+        return self.holds_numbers or 2 * sum(bool(plain_number(w)) or is_dressed_number(w) for w in words) >= max(
+            len(words), 1
+        )
 
     @cached_property
     def holds_integers(self) -> bool:
@@ -235,6 +258,17 @@ def ranked_together(*arrays: Array) -> tuple[Array, list[Ints]]:
             return np.flatnonzero(used) * unit + low, [place_of[each] for each in slots]
     values, places = np.unique(np.concatenate(arrays), return_inverse=True)
     return values, np.split(places, np.cumsum(list(map(len, arrays)))[:-1])
+
+
+def decimal_places(numbers: Floats) -> int | None:
+    """How many places these numbers were written to, if that is few enough for doubles to hold them all."""
+    largest = float(np.abs(numbers).max(initial=0))
+    for places in range(10):
+        if largest * 10**places < 2**52 and all(
+            (np.round(some, places) == some).all() for some in (numbers[:_SAMPLE], numbers)
+        ):
+            return places
+    return None
 
 
 def first_row(found: Array) -> int:

@@ -23,6 +23,7 @@ _CLOCK = re.compile(
 )
 _EXTRAS = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +|(?<=\d)(?:st|nd|rd|th)\b|(?<=sep)t\b", re.I)
 _QUARTER = re.compile(r"(\d{4})[-/ ]?Q([1-4])|Q([1-4])[-/ ]?(\d{4})", re.IGNORECASE)
+_MONTH = re.compile(r"(\d{4})[mM](\d\d?)")  # as Stata and Eurostat write it
 _WEEK = re.compile(r"\d{4}-?W\d\d")
 _FIELD = re.compile(r"(\d+|[^\W\d_]+)")
 _ORDERS = ("ymd", "dmy", "mdy", "ym", "my", "dm", "md", "m")
@@ -50,7 +51,9 @@ def readings(words: Sequence[str], given: str | None = None) -> dict[str, Ints]:
 
     A time of day may follow any format, so `given` need not describe it.
     """
-    if given and re.search(r"%[HIX]", given):
+    if given and (clock := re.search(r"[ T]*%[HIX]", given)):
+        with suppress(NotADateError):
+            return readings(words, given[: clock.start()] or None)
         return {given: _microseconds([_moment(word, given) for word in words])}
     parts = list(map(_split, words))
     (days, day_places), (clocks, clock_places) = (Cells.of(part[side] for part in parts).distinct() for side in (0, 1))
@@ -60,14 +63,14 @@ def readings(words: Sequence[str], given: str | None = None) -> dict[str, Ints]:
     if times.min() < 0:
         raise NotADateError(int(times.argmin()))
     # Days at one local time stay a day apart when the clocks change.
-    times = times if times.min() == times.max() else times - offsets
+    times = times if not np.ptp(times) and np.ptp(offsets) <= 3600 * SECOND else times - offsets
     if not days:
         return {"": times}
     found: dict[str, Ints] = {}
     furthest = 0
     for form in [given] if given else _formats(days[0]):
         try:
-            midnights = _microseconds(_day(day, form) for day in days)
+            midnights = _microseconds(_days(days, form))
         except NotADateError as fault:
             furthest = max(furthest, fault.place)
             continue
@@ -88,6 +91,8 @@ def _split(word: str) -> tuple[str, str]:
 def _plain(day: str) -> str:
     if quarter := _QUARTER.fullmatch(day):
         return f"{quarter[1] or quarter[4]}-{3 * int(quarter[2] or quarter[3]) - 2}"
+    if month := _MONTH.fullmatch(day):
+        return f"{month[1]}-{month[2]}"
     if _WEEK.fullmatch(day):
         with suppress(ValueError):
             return date.fromisoformat(day).isoformat()
@@ -115,10 +120,27 @@ def _directives(part: str, field: str) -> tuple[str, ...]:
     return (f"%{part}",) if len(field) <= 2 else ()
 
 
-def _day(day: str, form: str) -> datetime | None:
-    if "%y" not in form.lower():  # In a leap year every day exists.
-        return _moment(f"2000 {_plain(day)}", f"%Y {form}")
-    return _moment(_plain(day), form)
+def _days(days: Sequence[str], form: str) -> list[datetime | None]:
+    """Up to the first that the format does not read."""
+    moments: list[datetime] = []
+    year = 2001 if "%y" in form.lower() or all(_day(day, form, 2001) for day in days) else 2000  # 29 February
+    for day in days:
+        if (moment := _day(day, form, year)) is None:
+            return [*moments, None]
+        moments.append(moment)
+        progress("reading dates")
+    if "%y" not in form:
+        return [*moments]
+    # strptime puts 68 a century after 69. The century turns, rather, where the data leave the widest gap.
+    years = sorted({moment.year for moment in moments})
+    gaps = np.diff([years[-1] - 100, *years])
+    turn = years[gaps.argmax()] if gaps.argmax() else years[-1] + 1
+    return [moment.replace(moment.year - 100) if moment.year >= turn > 2000 else moment for moment in moments]
+
+
+def _day(day: str, form: str, year: int = 2000) -> datetime | None:
+    """`year` stands in, where the format has none."""
+    return _moment(_plain(day), form) if "%y" in form.lower() else _moment(f"{year} {_plain(day)}", f"%Y {form}")
 
 
 def _moment(word: str, form: str) -> datetime | None:

@@ -28,7 +28,7 @@ def column_map(table: Table, name: str | None, key_name: str | None) -> dict[Cel
         raise table.header_fault(f"there is nothing below {excerpt(column.title)}")
     keys, words = (each.cells.words.at(each.cells.codes[rows]) for each in (key_column, column))
     for cells in (keys, words):
-        require_clear_marks(cells, column.cells.words.separator, lambda place: table.line(rows[place]))
+        require_clear_marks(cells, column.cells.words.may_group_by_points, lambda place: table.line(rows[place]))
     found: dict[Cell, Cell] = {}
     for row, key, word in zip(rows.tolist(), keys, words, strict=True):
         label = _value(key) if key[:1] != "0" or not key[1:2].isdecimal() else key

@@ -1,6 +1,7 @@
 """The names in a column: which cells are missing values, and which spellings are one name."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
@@ -10,7 +11,7 @@ from mcl.data.columns import Cells, LineOf, first_row
 from mcl.data.faults import Fault, excerpt
 from mcl.numerics.arrays import Ints
 
-_MISSING = ("NA", "N/A", "NaN", "null", "?", "#N/A", "<NA>")
+USUALLY_MISSING = ("NA", "N/A", "NaN", "null", "?", "#N/A", "<NA>")
 _FAILED_FORMULA = re.compile(r"#(?:DIV/0!|REF!|VALUE!|NUM!|NULL!|NAME\?|SPILL!|CALC!)")
 
 IsMissing = Callable[[str], bool]
@@ -18,26 +19,28 @@ IsMissing = Callable[[str], bool]
 
 def missing_values(words: Iterable[str] | None = None) -> IsMissing:
     """The test for these words, or for the usual ones, in any letter case. An empty cell is always missing."""
-    known = {"", *(standard_spelling(word).casefold() for word in (_MISSING if words is None else words))}
+    known = {"", *(standard_spelling(word).casefold() for word in (USUALLY_MISSING if words is None else words))}
     if any(word[-1:].isdecimal() for word in known):
         return lambda word: standard_spelling(word).casefold() in known
     return lambda word: word.casefold() in known
 
 
-def names_in(cells: Cells, line: LineOf, is_missing: IsMissing, ignore_case: bool | None) -> tuple[list[str], Ints]:
+def names_in(
+    cells: Cells, line: LineOf, is_missing: IsMissing, ignore_case: bool | None, spelling: Callable[[str], str]
+) -> tuple[list[str], Ints]:
     """The names in the order of their first appearance, and each cell's place among them: -1 if it is missing."""
     words, places = cells.distinct()
-    spelt = ["" if is_missing(word) else standard_spelling(word) for word in words]
+    spelt = ["" if is_missing(word) else spelling(word) for word in words]
     return merged(spelt, places, line, ignore_case)
 
 
 def merged(words: Sequence[str], places: Ints, line: LineOf, ignore_case: bool | None) -> tuple[list[str], Ints]:
-    """Make equal words one name, and empty ones missing. Words that differ only in case need `ignore_case`."""
-    for word in filter(_FAILED_FORMULA.fullmatch, words):
+    """Make equal words one name, and empty ones missing. Words that differ only in style need `ignore_case`."""
+    for word in filter(_FAILED_FORMULA.fullmatch, () if ignore_case is False else words):
         raise Fault(f"{word} is a formula that failed", line=line(first_row(places == words.index(word))))
-    if ignore_case is not False and len(set(map(str.casefold, words))) < len(set(words)):
+    if ignore_case is not False and len(set(keys := list(map(_folded, words)))) < len(set(words)):
         first: dict[str, str] = {}
-        folded = [first.setdefault(word.casefold(), word) for word in words]
+        folded = list(map(first.setdefault, keys, words))
         if ignore_case is None:
             place = next(place for place, word in enumerate(words) if word != folded[place])
             raise Fault(
@@ -49,3 +52,8 @@ def merged(words: Sequence[str], places: Ints, line: LineOf, ignore_case: bool |
     codes, names = Cells.of([*words, ""])
     is_unchanged = len(names.texts) == len(codes)
     return names.texts[1:], places if is_unchanged else (codes - np.int32(1))[places]
+
+
+def _folded(word: str) -> str:
+    """The same for `Dry`, `dry.` and `ｄｒｙ`."""
+    return unicodedata.normalize("NFKC", word).casefold().rstrip(".") or word

@@ -1,7 +1,8 @@
 """The table that every source becomes, and that readers and fitters take."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,11 +14,12 @@ from mcl.data.faults import Fault, excerpt
 from mcl.errors import did_you_mean, listing
 from mcl.numerics.arrays import Floats
 from mcl.numerics.wide import SMALLEST
+from mcl.runtime.context import limits
 
 _RESERVED = ("true", "false", "not", "inf")
 
 
-class Weights(NamedTuple):
+class Amounts(NamedTuple):
     """Numbers from a table, with what their spelling tells of their precision."""
 
     values: Floats  # a row for each row, and a column for each column
@@ -51,6 +53,10 @@ class Table:
         left_out = set(taken)
         return [column for column in self.fields if column not in left_out]
 
+    def in_words(self) -> "Table":
+        """The table without its types, as its CSV would be."""
+        return replace(self, columns=[Column(column.name, column.encode) for column in self.columns])
+
     def fault(self, row: int, message: str, help: str | None = None) -> Fault:
         return Fault(message, help, self.line(int(row)))
 
@@ -61,6 +67,10 @@ class Table:
     def _find(self) -> Callable[[str], int | None]:
         return matcher([column.title for column in self.columns])
 
+    @cached_property
+    def _uses(self) -> Counter[str]:
+        return Counter(column.title for column in self.columns)
+
     def column(self, name: str) -> Column:
         """The column of this name: as it is spelt, or else loosely, where only one fits."""
         if (place := self._find(name)) is None:
@@ -68,7 +78,7 @@ class Table:
             help = f"the columns are {titles(self.fields)}" + ("" if self.has_header else ", since there is no header")
             raise self.header_fault(f"there is no column {name}", did_you_mean(name, known) or help)
         found = self.columns[place]
-        if sum(column.title == found.title for column in self.columns) > 1:
+        if self._uses[found.title] > 1:
             raise self.header_fault(f"two columns are named {name}")
         return found
 
@@ -80,17 +90,18 @@ class Table:
             raise self.header_fault("it is not clear which column to read", help)
         return others[0]
 
-    def weights(self, columns: Sequence[Column]) -> Weights:
+    def weights(self, columns: Sequence[Column]) -> Amounts:
         """The numbers of some columns, each a probability or a weight. An empty cell is 0."""
+        limits().check("cells", self.height * len(columns), "this table")
         if any(column.array is None or column.array.dtype.kind == "M" for column in columns):
             cells = Cells.side_by_side([column.cells for column in columns])
-            return Weights(cells.weights(self.line), cells.words.printed, cells.denominator())
+            return Amounts(cells.weights(self.line), cells.words.printed, cells.denominator())
         values = np.stack([column.numbers for column in columns]).T
         if (wrong := ~((values >= SMALLEST) & (values < LARGEST_WEIGHT) | (values == 0))).any():
             raise self.fault(first_row(wrong), f"{values[wrong][0]:g} cannot be a probability or a weight")
-        return Weights(values)
+        return Amounts(values)
 
-    def row_weights(self, column: Column) -> Weights:
+    def row_weights(self, column: Column) -> Amounts:
         """One weight for each row. None may be left out."""
         weights = self.weights([column])
         is_empty = column.cells.codes == 0 if column.array is None else np.isnan(column.array)
@@ -103,6 +114,6 @@ def titles(columns: Iterable[Column], last: str = "and") -> str:
     return listing((excerpt(column.title) for column in columns), last=last)
 
 
-def written(column: Column) -> str:
+def written(title: str) -> str:
     """A column's name as an option takes it."""
-    return column.title if column.title.isidentifier() and column.title not in _RESERVED else excerpt(column.title)
+    return title if title.isidentifier() and title not in _RESERVED else excerpt(title)

@@ -2,14 +2,16 @@
 
 import math
 import re
+from collections import Counter
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
 from mcl.data import dates
-from mcl.data.cells import floats, require_clear_marks
-from mcl.data.columns import Column, first_row, ranked
+from mcl.data.cells import floats, plain_number, require_clear_marks
+from mcl.data.columns import Column, decimal_places, first_row, ranked
 from mcl.data.faults import excerpt
 from mcl.data.names import IsMissing
 from mcl.data.table import Table
@@ -18,6 +20,8 @@ from mcl.numerics.arrays import Array, Ints
 
 _DIGITS = 13  # of a time that is not whole. Later ones are noise, as in 0.30000000000000004.
 _PARTS = {"d": "day", "m": "month", "b": "month", "B": "month", "y": "year", "Y": "year"}
+_DRESSED = re.compile(r"((?:[^\W\d][^\d]*)?)\d+(?:[-./]\d+){0,2}((?: ?[^\W\d]+)?)")
+_FEW = 50  # words that show what all are like
 _YEARS = (1800, 2200)  # in which 202103 and 20210315 are dates
 
 
@@ -28,6 +32,7 @@ class Times(NamedTuple):
     ticks: Ints  # in order; microseconds for dates
     per_unit: Fraction | None = None  # for numbers, how many ticks make 1
     slack: int = 0  # ticks by which equal gaps may differ
+    wraps: bool = False  # whether they come round again, as dates with no year do
 
     @property
     def is_dated(self) -> bool:
@@ -57,7 +62,7 @@ def times_of(table: Table, column: Column, is_missing: IsMissing, form: str | No
 
 def readings(table: Table, column: Column, is_missing: IsMissing, form: str | None = None) -> dict[str, Times]:
     """Each way to read the column as times, under the format of its dates. There is at least one."""
-    if column.array is not None and (column.array.dtype.kind == "M" or not form):
+    if column.array is not None and (column.array.dtype.kind == "M" or not (form or column.array.dtype == np.float32)):
         values, ranks = ranked(column.array)
         if values.dtype.kind == "M":
             return {"": Times(ranks, values.astype("datetime64[us]").view(np.int64))}
@@ -78,12 +83,14 @@ def readings(table: Table, column: Column, is_missing: IsMissing, form: str | No
         rank_of[known] = ranks
         return distinct, rank_of[places]
 
+    if not form and len({_affixes(word) for word in words[:_FEW]}) == 1 and (affixes := _affixes(words[0])):
+        words = [word.removeprefix(affixes[0]).removesuffix(affixes[1]) for word in words]
     if not form and not np.isnan(floats(words[:1])).any():
         numbers = floats(words)
         for place in np.flatnonzero(~np.isfinite(numbers))[:1].tolist():
             raise table.fault(row_of(place), f"{excerpt(words[place])} is not a number, as the first {column.title} is")
         if not _are_packed_dates(numbers):
-            require_clear_marks(words, column.cells.words.separator, lambda place: table.line(row_of(place)))
+            require_clear_marks(words, column.cells.words.may_group_by_points, lambda place: table.line(row_of(place)))
             is_long = 2**53 <= numbers.max() < 2**62 and all(map(str.isdecimal, words))
             return {"": _numbers(*of_rows(np.array(list(map(int, words))) if is_long else numbers))}
     try:
@@ -94,7 +101,22 @@ def readings(table: Table, column: Column, is_missing: IsMissing, form: str | No
         )
         help = None if form else 'write all the dates alike, or give their form, as in dates="%d/%m/%Y"'
         raise table.fault(row_of(fault.place), f"{excerpt(words[fault.place])} is not {what}", help) from None
-    return {form: Times(*of_rows(ticks)[::-1]) for form, ticks in found.items()}
+    return {form: Times(*of_rows(ticks)[::-1], wraps="%y" not in form.lower()) for form, ticks in found.items()}
+
+
+def are_times(words: Sequence[str]) -> list[bool]:
+    """For each of some headings, whether it is a number, a date, or one of a series such as wave1, wave2."""
+    shapes = Counter(map(_affixes, words))
+    return [
+        bool(plain_number(word) or dates.looks_dated(word) or (_affixes(word) and shapes[_affixes(word)] > 1))
+        for word in words
+    ]
+
+
+def _affixes(word: str) -> tuple[str, str] | None:
+    """The words around the number in `wave 3`, `X2020` or `12 months`."""
+    found = _DRESSED.fullmatch(word[:100])
+    return (found[1], found[2]) if found and (found[1] or found[2]) and not dates.looks_dated(word) else None
 
 
 def _are_packed_dates(numbers: Array) -> bool:
@@ -111,5 +133,7 @@ def _numbers(values: Array, ranks: Ints) -> Times:
     largest = max(abs(float(values[0])), abs(float(values[-1])))
     if largest < 2**62 and not (values % 1).any():
         return Times(ranks, values.astype(np.int64), Fraction(1))
+    if places := decimal_places(values.astype(np.float64)):
+        return Times(ranks, np.round(values * 10**places).astype(np.int64), Fraction(10**places))
     places = min(_DIGITS - math.ceil(math.log10(largest)), 300)
     return Times(ranks, np.round(values.astype(np.float64) * 10.0**places).astype(np.int64), Fraction(10) ** places, 2)

@@ -15,8 +15,10 @@ from mcl.formats.files import beside, extension, read_bytes, read_text
 from mcl.formats.layout.records import record_table
 from mcl.formats.networks.loading import NETWORK_READERS
 from mcl.formats.options import File, LinkOptions
+from mcl.formats.tables.comments import without_comments
 from mcl.formats.tables.grid import CellGrid
-from mcl.formats.tables.separated import read_grid, without_comments
+from mcl.formats.tables.separated import read_grid
+from mcl.runtime.context import note
 
 _LINK_READERS = {".mtx": "chains.matrix_market", ".tra": "prism.explicit"}
 _NUMPY = (".npy", ".npz")
@@ -43,6 +45,8 @@ def load_graph(data: File | Table, options: LinkOptions = _UNSAID, *, undirected
     """Unless `undirected` says, links go both ways only where the source declares it."""
     links = _links(data, options, tabled.graph_links)
     with reading(data.source, data.unit):
+        if links.is_undirected and undirected is None:
+            note(f"{data.source} says that its links go both ways")
         goes_back = links.is_undirected if undirected is None else undirected
         graph = weighted_graph(links.both_ways() if goes_back else links, data.source)
     return _with_labels(graph, data.path, data.encoding) if isinstance(data, File) else graph
@@ -55,7 +59,7 @@ def load_records(
     content = _content(data)
     with reading(data.source, data.unit):
         if isinstance(content, str):
-            text = without_comments(content, spaces=bool(wanted) or is_ragged)
+            text = without_comments(content, data.source, bool(wanted) or is_ragged, wanted)
             content = read_grid(text, data.source, spaces=is_ragged, wanted=wanted, within_cells=within_cells)
         return content if isinstance(content, Table) else record_table(content, wanted, is_ragged)
 

@@ -64,7 +64,7 @@ def _from_frame(frame: Any) -> Value:
         return table
     index = getattr(frame, "index", None)  # polars has none
     is_empty = np.asarray(frame.is_null() if index is None else frame.isna())
-    with suppress(MclError):  # It holds dates, or the like.
+    with suppress(MclError, TypeError):  # It holds dates, or the like.
         if index is None or (index.name is None and np.array_equal(index, np.arange(len(index)))):
             return table if is_empty.any() else from_host(frame.to_numpy())
         if index.is_unique:

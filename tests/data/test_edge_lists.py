@@ -93,6 +93,8 @@ PATH = {("1", "2"): 1, ("2", "1"): 0.5, ("2", "3"): 0.5, ("3", "2"): 1}
                 ("right_2", "left_1"): 1,
             },
         ),
+        ("from,to\n(id),(id)\n1.0,2\n2,1\n2,3.0\n3,2\n", PATH),
+        ('"","V1","V2"\n-,-,-\n"1",1,2\n"2",2,1\n"3",2,3\n"4",3,2\n', PATH),
         ("id,from,to\n7,1,2\n8,2,1\n9,2,3\n5,3,2\n", PATH),
         ("id,a1,a2\n1,1,2\n2,2,1\n3,2,3\n4,3,2\n", PATH),
         ("from,to,year\n1,2,2001\n2,1,2002\n2,3,2020\n3,2,1999\n", PATH),
@@ -131,3 +133,34 @@ def test_names_that_differ_in_case_need_a_choice(tmp_path):
         declared(f'chain c = walk "{path}"')
     assert len(declared(f'chain c = walk "{path}" ignore_case=true')[0]) == 2
     assert len(declared(f'chain c = walk "{path}" ignore_case=false')[0]) == 3
+
+
+def test_totals_are_no_vertex():
+    stacked = pd.crosstab(np.array([*"aabba"]), np.array([*"abbaa"]), margins=True).stack()
+    for script in ("chain c = walk t", "chain c = load t normalize=true"):
+        with pytest.raises(MclError, match='"All" could be a state, or the total'):
+            declared(script, t=stacked)
+
+
+@pytest.mark.parametrize(
+    ("write", "message"),
+    [
+        (nx.write_adjlist, "adjacency list"),
+        (lambda graph, path: np.savetxt(path, nx.to_numpy_array(graph)), "or a matrix"),
+    ],
+)
+def test_other_forms_of_a_graph_are_not_taken_for_edges(write, message, tmp_path):
+    write(nx.DiGraph([(1, 2), (1, 3), (2, 1), (3, 1)]), path := tmp_path / "g.txt")
+    with pytest.raises(MclError, match=message):
+        declared(f'chain c = walk "{path}"')
+
+
+def test_an_amount_that_is_not_plain_is_not_left_out(tmp_path):
+    (path := tmp_path / "g.csv").write_text("from,to,amount\na,b,$5\nb,a,$7\na,a,$1\n")
+    with pytest.raises(MclError, match="is not a number"):
+        declared(f'chain c = walk "{path}"')
+
+
+def test_a_comment_that_only_mentions_undirected_graphs(tmp_path):
+    (path := tmp_path / "g.txt").write_text("# Directed graph\n# undirected version is elsewhere\n1 2\n2 3\n3 1\n")
+    assert set(moves(f'chain c = walk "{path}"')) == {("1", "2"), ("2", "3"), ("3", "1")}

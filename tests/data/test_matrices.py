@@ -202,3 +202,123 @@ def test_the_key_of_a_map(text, tmp_path):
     assert mcl.run(f'let q = load "{path}" column=Total key=Age; q[61]')[0].value == 0.02
     with pytest.raises(MclError, match="key="):
         mcl.run(f'let q = load "{path}" column=Total')
+
+
+MOVES = {("A", "A"): 9, ("A", "B"): 1, ("B", "A"): 3, ("B", "B"): 7}
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        *("state,prev_state", "next_state,state", "state,from", "new_rating,old_rating", "end,start", "after,before"),
+        *(
+            "rating,rating_lag",
+            "rating_2021,rating_2020",
+            "End station,Start station",
+            "ToNodeId,FromNodeId",
+            "next,current",
+            "a,de",
+        ),
+    ],
+)
+def test_links_whose_target_comes_first(header, tmp_path):
+    (path := tmp_path / "t.csv").write_text(
+        f"id,{header},count\n" + "".join(f"{n},{b},{a},{n}\n" for (a, b), n in MOVES.items())
+    )
+    assert moves(f'chain c = load "{path}" normalize=true') == moves(f'chain c = walk "{path}"') == shares(MOVES)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",n,n\nto,A,B\nfrom,,\nA,9,1\nB,3,7\n",
+        "to    A  B\nfrom\nA     9  1\nB     3  7\n",
+        ",[-> A],[-> B]\n[A ->],9,1\n[B ->],3,7\n",
+        ",A,B\nA,9,1\nB,3,7\nSource: invented\n",
+    ],
+)
+def test_other_dress(text, tmp_path):
+    (path := tmp_path / "t.csv").write_text(text)
+    assert moves(f'chain c = load "{path}" normalize=true') == shares(MOVES)
+
+
+def test_states_may_be_named_like_the_ends_of_a_link(tmp_path):
+    (path := tmp_path / "t.csv").write_text("start,middle,end\n1,1,2\n1,2,1\n3,1,1\n")
+    assert list(declared(f'chain c = load "{path}" normalize=true')[0].states) == ["start", "middle", "end"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("1.0,2.0,3.0\n1,2,0\n1,0,1\n", "could name the states, or hold weights"),
+        ("1,2,3\n0.8,0.1,0.1\n0.2,0.5,0.3\n", "could name the states, or hold weights"),
+        ("Rating,Issuers,A,B,D\nA,120,90,9,1\nB,80,5,85,10\n", "could be a state, or the size"),
+        ("\tA\tB\nA\t1.250\t30\nB\t20\t2.100\n", "could be 1250 or 1.250"),
+        ("next_state,A,B\nA,9,3\nB,1,7\n", "transpose=true"),
+    ],
+)
+def test_two_readings_of_counts(text, message, tmp_path):
+    (path := tmp_path / "t.csv").write_text(text)
+    with pytest.raises(MclError, match=message):
+        declared(f'chain c = load "{path}" normalize=true')
+
+
+def test_the_names_of_a_crosstab_say_which_way_round_it_is():
+    log = pd.DataFrame([pair for pair, n in MOVES.items() for _ in range(n)], columns=["prev_state", "state"])
+    table = pd.crosstab(log.state, log.prev_state)
+    with pytest.raises(MclError, match="transpose=true"):
+        declared("chain c = t normalize=true", t=table)
+    assert moves("chain c = t normalize=true transpose=true", t=table) == shares(MOVES)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_small_tables_of_counts_with_number_labels_are_right_or_refused(seed, tmp_path):
+    """Counts, labels and row numbers are all small integers here, so each could be taken for another."""
+    rng, path, refused = np.random.default_rng(seed), tmp_path / "t.csv", 0
+    for _ in range(100):
+        size = int(rng.integers(2, 6))
+        labels = (np.arange(size) + rng.integers(2) if rng.random() < 0.7 else rng.permutation(9)[:size]).tolist()
+        table = pd.DataFrame(rng.integers(1, 9, (size, size)), labels, labels)
+        expected = shares(table.stack().to_dict())
+        match rng.integers(5):
+            case 0:
+                table.to_csv(path)
+            case 1:
+                table.rename_axis("from").sample(frac=1, random_state=rng).to_csv(path)
+            case 2:
+                table.rename_axis("state").reset_index().to_csv(path)
+            case 3:
+                table.stack().to_csv(path)
+            case _ if size != 3:  # Four rows of three numbers may be links.
+                table.to_csv(path, index=False)
+            case _:
+                continue
+        try:
+            assert moves(f'chain c = load "{path}" normalize=true') == pytest.approx(expected), path.read_text()
+        except MclError:
+            refused += 1
+    assert refused <= 2
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("# weather report\n0.9,0.1\n0.5,0.5\n", {("1", "1"): 9, ("1", "2"): 1, ("2", "1"): 1, ("2", "2"): 1}),
+        ("# credit ratings 2020\n,a,b\na,0,1\nb,1,0\n", {("a", "b"): 1, ("b", "a"): 1}),
+        ("a,b,c\na,,1,\nb,1,,\nc,1,,\n", {("a", "b"): 1, ("b", "a"): 1, ("c", "a"): 1}),
+    ],
+)
+def test_what_is_no_label(text, expected, tmp_path):
+    (path := tmp_path / "t.csv").write_text(text)
+    assert moves(f'chain c = load "{path}"') == shares(expected)
+
+
+@pytest.mark.parametrize("size", [12, 210])
+def test_awkward_names_are_saved_and_read_back(size, tmp_path):
+    names = ["from", "to", "Total", "All", "Unnamed: 0", "NA", "# x", "1.0", "1", "A", "a", "#REF!"]
+    for turn in range(len(names)):
+        states = [*names[turn:], *names[:turn], *(f"s{n}" for n in range(size - len(names)))]
+        chain = mcl.Chain((np.eye(size) + np.roll(np.eye(size), 1, axis=1)) / 2, states)
+        again, _ = declared(f'save t to "{tmp_path / "t.csv"}"; chain c = load "{tmp_path / "t.csv"}"', t=chain)
+        assert list(again.states) == states
+        assert (again.matrix != chain.matrix).nnz == 0

@@ -54,6 +54,10 @@ TIMES = {
     "twelfths": [2000 + n / 12 for n in range(60)],
     "packed months": [200001 + n // 12 * 100 + n % 12 for n in range(60)],
     "packed days": [int(f"{day:%Y%m%d}") for day in DAYS],
+    "waves": [f"wave {n}" for n in range(60)],
+    "Stata's months": [f"{2000 + n // 12}m{n % 12 + 1}" for n in range(60)],
+    "two-digit years": [f"12/31/{year % 100:02}" for year in range(1950, 2010)],
+    "half seconds since 1970": [1_700_000_000 + n / 2 for n in range(60)],
     "nanoseconds": [1_600_000_000_000_000_001 + 7 * n for n in range(60)],
 }
 
@@ -68,7 +72,7 @@ def test_a_shuffled_panel_with_holes(times, labels, tmp_path):
         frames.append(pl.DataFrame({name: list(column) for name, column in table.items()}))
     for frame in frames:
         assert counts(f"chain c = fit t {fit}", t=frame) == by_hand(seen)
-        with pytest.raises(MclError, match="time="):
+        with pytest.raises(MclError, match="time=date"):
             counts("chain c = fit t column=state by=id", t=frame)
         with pytest.raises(MclError, match="by="):
             counts("chain c = fit t column=state time=date", t=frame)
@@ -357,7 +361,7 @@ def test_counted_cases(tmp_path):
     ("text", "options", "message"),
     [
         ("t,s\n1,a\n2,b\n,a\n", "time=t", "line 4: this row has no t"),
-        ("t,s\n1,a\n2,b\n2,a\n3,a\n4,b\n", "time=t", "line 4: this row has the same t as number 3.*by="),
+        ("t,s\n1,a\n2,b\n2,a\n3,a\n4,b\n", "time=t", "line 4: this row has the same t as line 3.*by="),
         ("t,s\n1,a\n2,b\n3,a\n", "time=t step=week", "holds numbers, not dates"),
         ("t,s\n1,a\n2,b\n3,a\n", "time=false step=week", "with no time="),
         ("t,s\n1,a\n2,b\n3,a\n", "time=t step=fortnight", "fortnight is not a step"),
@@ -366,8 +370,20 @@ def test_counted_cases(tmp_path):
         ("d,s\n2021-02-27,a\n2021-02-28,b\n2021-02-29,a\n", "time=d", 'line 4: "2021-02-29" is not a date'),
         ("d,s\n2021-02-27,a\n2021-02-28,b\n01/03/2021,a\n", "", 'line 4: "01/03/2021" is not a date.*time=false'),
         ("d,s\n2021-02-27 10:00,a\n2021-02-27 11:00,b\n", "time=d step=2", "needs a unit"),
-        ("year,month,s\n2020,11,a\n2020,12,b\n2021,1,a\n", "", "time=false"),
+        ("year,month,s\n2020,11,a\n2020,12,b\n2021,1,a\n", "time=month", r"write time=\[year, month\]"),
+        ("year,month,s\n2020,11,a\n2021,1,b\n2020,12,a\n", "", r"add time=\[year, month\]"),
+        ("year,quarter,s\n2020,3,a\n2020,4,a\n2021,1,b\n2021,2,b\n", "time=year", "has the same year"),
+        ("year,day,s\n2020,3,a\n2020,4,a\n", "time=[year, day]", "do not make one time"),
+        ("t,s\nNov,a\nDec,b\nJan,a\n", "time=t", "has no year"),
+        ("t,s\n23:00,a\n00:00,b\n01:00,a\n", "time=t", "has no year"),
+        ("visit,s\n3,b\n2,a\n1,a\n", "", "time=visit"),
+        ("s\na>sale\na>null\n", 'split=">"', r"could be an outcome.*missing=\[\]"),
+        ("s,visitors\na>b,10\nb>a,1\n", 'split=">"', "weight=visitors"),
+        ("s\na -> b\nb -> a\n", 'split=">"', 'write split="->"'),
         ("s,n\na,1\nb,2\na,1\n", "weight=n", "line 3: the weight changes within a sequence"),
+        ("s,n\na>b,1\nb>a,2\nTotal,3\n", 'split=">" weight=n', "line 4: this row could be data, or the total"),
+        ("s\ndry\ndry.\ndry\n", "", "line 3: .* could be one name or two"),
+        ("s\ndry\nwet day\n", "", 'absorbing "wet day"'),
         ("s\na\n#DIV/0!\na\n", "", "line 3: #DIV/0! is a formula that failed"),
         ("s\na\nb\na\n", 'split=">"', 'no cell of s holds ">"'),
         ("s\na\nb\na\n", "order=80", "too high"),
@@ -409,3 +425,99 @@ def test_a_chain_of_histories_is_saved_and_shown(tmp_path):
     again.run_file(tmp_path / "c.mcl")
     np.testing.assert_allclose(again["c"].matrix.toarray(), session["c"].matrix.toarray())
     assert list(again["c"].states) == list(session["c"].states)
+
+
+@pytest.mark.parametrize(
+    ("times", "parts"),
+    [
+        ("month starts", {"Year": "%Y", "Month": "%b"}),
+        ("days", {"day": "%d", "month": "%m", "year": "%Y"}),
+        ("weeks", {"year": "%G", "week": "%V"}),
+        ("hours", {"date": "%Y-%m-%d", "time": "%H:%M"}),
+        ("hours", {"year": "%Y", "month": "%m", "day": "%d", "hour": "%H"}),
+    ],
+)
+def test_a_time_in_several_columns(times, parts):
+    rows, seen = panel(times, TIMES[times])
+    table = pd.DataFrame(
+        [{"id": who, "s": s, **{k: f"{at:{form}}" for k, form in parts.items()}} for who, at, s in rows]
+    )
+    with pytest.raises(MclError, match="goes back") as caught:
+        counts("chain c = fit t column=s by=id", t=table)
+    advice = caught.value.help.partition("add ")[2].partition(", and")[0]
+    assert counts(f"chain c = fit t column=s by=id {advice}", t=table) == by_hand(seen)
+
+
+@pytest.mark.parametrize("form", ["wave{}", "X{}", "rating_{}", "{} months"])
+def test_numbered_headings_give_the_order(form):
+    rows, seen = panel(form, [form.format(n) for n in range(1, 13)], holes=0)
+    wide = pd.DataFrame(rows, columns=["id", "t", "s"]).pivot(index="id", columns="t", values="s")
+    assert counts("chain c = fit t columns=* by=id", t=wide) == by_hand(seen)
+    with pytest.raises(MclError, match=r"by=\[id, sex\]"):
+        counts("chain c = fit t columns=* by=id", t=wide.assign(sex="a"))
+
+
+def test_months_in_the_order_of_the_alphabet_are_refused():
+    table = pd.DataFrame([list("abab"), list("aabb")], columns=["Nov", "Dec", "Jan", "Feb"])
+    assert counts("chain c = fit t columns=*", t=table) == Counter([*pairwise("abab"), *pairwise("aabb")])
+    with pytest.raises(MclError, match="not in order"):
+        counts("chain c = fit t columns=*", t=table.sort_index(axis=1))
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("flow,s\nm3/s,class\n1.2,a\n2.5,b\n3.1,a\n4,a\n", "column=s"),
+        (
+            "day\ts\n20d\t10s\n2021-01-01\ta\n2021-01-02\tb\n2021-01-03\ta\n2021-01-04\ta\nSource: invented\n",
+            "column=s",
+        ),
+        ("id,s\n1.1,a\n1.1,b\n1.10,b\n1.10,a\n1.10,a\n", "column=s by=id"),
+        ("a,b\nb,a\na,a\n", "columns=*"),
+        ("NA,a,b\nb,a,a\n", "columns=*"),
+        ("# two visits\nv1,v2\na,b\nb,a\na,a\n", "columns=*"),
+        ("t,s\n27-Feb,a\n28-Feb,b\n1-Mar,a\n2-Mar,a\n", 'column=s time=t dates="%d-%b"'),
+    ],
+)
+def test_what_is_no_observation(text, options, tmp_path):
+    (path := tmp_path / "t.csv").write_text(text)
+    assert counts(f'chain c = fit "{path}" {options}') == Counter(pairwise("abaa"))
+
+
+def test_a_list_in_a_cell_is_a_sequence():
+    for frame in (pd.DataFrame, pl.DataFrame):
+        assert counts('chain c = fit t split=">"', t=frame({"p": [["a", "b"], ["b", "a", "a"]]})) == Counter(
+            pairwise("abaa")
+        )
+
+
+@pytest.mark.parametrize("columns", ["*", "[from, to]"])
+def test_weighted_rows_of_moves(columns):
+    table = pd.DataFrame({"from": [*"aaab"], "to": [*"aaba"], "n": [0.1, 0.2, 0.7, 1]})
+    script = f"chain c = fit t columns={columns} weight=n "
+    for prior, expected in (("", "3/10"), ("prior=1/3", "19/50")):
+        assert str(mcl.run(script + prior + "; prob a -> a in 1 exact", {"t": table})[0].exact) == expected
+    with pytest.raises(MclError, match="weight=n"):
+        counts(f"chain c = fit t columns={columns}", t=table)
+
+
+def test_a_frame_is_read_as_its_file_would_be():
+    table = pd.DataFrame({"t": np.float32([0.1, 0.2, 0.3, 0.5, 0.6]), "u": [1, 2, 3, 4, -99], "s": [*"abbaa"]})
+    assert counts("chain c = fit t column=s time=t", t=table) == Counter([("a", "b"), ("b", "b"), ("a", "a")])
+    with pytest.raises(MclError, match="row 4: this row has no u"):
+        counts("chain c = fit t column=s time=u missing=[-99]", t=table)
+
+
+def test_odd_columns_beside_the_states_do_no_harm():
+    odd = [pl.Series([b"\xff"] * 3), pl.Series([1, 2, 3], dtype=pl.Int128), pl.Series([{"x": 1}] * 3)]
+    frames = [pl.DataFrame({"s": [*"aba"], "other": column}) for column in odd]
+    frames.append(pd.DataFrame([["a", {}], ["b", {}], ["a", {}]], columns=pd.Index(["s", pd.NA], dtype="string")))
+    for frame in frames:
+        assert counts("chain c = fit t column=s", t=frame) == Counter(pairwise("aba"))
+
+
+def test_a_shape_can_mind_letter_case():
+    script = "chain shape { states AA, Na; _ -> [1/2, 1/2] }; chain c = fit shape t prior=1 "
+    assert counts(script + "missing=[NA]", t=["aa", "Na", "NA", "AA"]) == Counter([("AA", "Na")])
+    with pytest.raises(MclError, match='"aa" is not a state'):
+        counts(script + "ignore_case=false", t=["aa", "Na"])

@@ -1,13 +1,16 @@
 """A truncated or mutated file gives a sound model or an MclError that names it, and never anything else."""
 
 import gzip
+import io
 import os
 import random
 import re
 from fractions import Fraction
 from hashlib import sha256
+from zipfile import ZipFile, ZipInfo
 
 import numpy as np
+import openpyxl
 import pytest
 from scipy import sparse
 
@@ -35,6 +38,19 @@ def _with_transitions(path):
     return load_chain(transitions)
 
 
+def _workbook():
+    book, content = openpyxl.Workbook(), io.BytesIO()
+    for row in ([None, "a", "b"], ["a", 0.5, 0.5], ["b", 1, 0]):
+        book.active.append(row)
+    book.save(content)
+    plain = io.BytesIO()  # With no dates in it, it is the same on every run.
+    with ZipFile(content) as packed, ZipFile(plain, "w") as archive:
+        for name in packed.namelist():
+            if not name.startswith(("docProps", "xl/theme")):
+                archive.writestr(ZipInfo(name), packed.read(name))
+    return plain.getvalue()
+
+
 READERS = [
     *((name, content, load_network) for name, content in {**NETWORKS, **PYAGRUM, "gates.xdsl": GATES}.items()),
     *((name, content, load_chain) for name, content in CHAINS.items()),
@@ -57,6 +73,19 @@ READERS = [
     ("case.evid", "1\n2 0 1 2 0\n", load_evidence),
     ("life.csv", "age;qx;lx\n60;0,01;100\n61;0,02;99\n", lambda path: load_column(path, "qx")),
     ("pairs.csv", "60,0.01\n61,0.02\n", lambda path: load_column(path, None)),
+    (
+        "panel.csv",
+        "id,date,at,n\n1,30/01/2021,a,2\n1,31/01/2021 00:00,b,2\n2,31/01/2021,a,1\n1,01/02/2021,a,2\n",
+        lambda path: fit_chain(path, column="at", by="id", time=("date",), weight="n"),
+    ),
+    ("months.csv", "year,month,at\n2020,12,a\n2021,1,b\n2021,2,a\n", lambda path: fit_chain(path, column="at")),
+    ("tenths.csv", "t,at\n0.1,a\n0.2,b\n0.3,a\n0.4,a\n", lambda path: fit_chain(path, time=("t",), order=2)),
+    ("wide.csv", "id,w1,w2,w3\nx,a,b,a\ny,b,b,\n", lambda path: fit_chain(path, columns="*", by="id")),
+    ("paths.csv", "p,n\na>b>a,2\nb>b,1\n", lambda path: fit_chain(path, split=">", weight="n")),
+    ("rows.txt", '"from" "to" "n"\n"1" 1 2 3\n"2" 2 1 1\n"3" 2 2 1\n', load_graph),
+    ("g.edgelist", "a b {'weight': 2}\nb a {}\n", load_graph),
+    ("out.konect", "% bip positive\n1 1 2 1217567877\n1 2 1 1217567878\n", load_graph),
+    ("book.xlsx", _workbook(), load_chain),
     ("days.csv", "day\na\nb\n\na\na\n", fit_chain),
     ("log.csv", "id,at\n1,a\n2,a\n1,b\n2,\n2,b\n", lambda path: fit_chain(path, by="id", prior=Fraction(1))),
     (

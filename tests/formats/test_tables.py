@@ -64,7 +64,7 @@ def test_empty_cells_and_rows(write, text, expected):
 
 
 def test_states_that_print_back_as_numbers_are_numbers(write):
-    graph = load_chain(write("m.csv", "from,to,p\n-1,0.5,1\n0.5,007,1\n007,1.0,1\n1.0,-1,1\n"))
+    graph = load_chain(write("m.csv", "from,to,probability\n-1,0.5,1\n0.5,007,1\n007,1.0,1\n1.0,-1,1\n"))
     assert graph.states.variables[0].values == [-1, Fraction(1, 2), "007", "1.0"]
 
 

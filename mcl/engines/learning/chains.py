@@ -7,15 +7,16 @@ import numpy as np
 
 from mcl.core.csr import CsrMatrix
 from mcl.core.states import States
+from mcl.data.cells import plain_number
 from mcl.data.columns import ranked
 from mcl.data.faults import Fault
 from mcl.data.table import Table
 from mcl.engines.chains.chain import Chain, Fit, Start
 from mcl.engines.chains.weighted_graph import WeightedGraph
-from mcl.engines.learning.counts import logliks, smoothed
+from mcl.engines.learning.counts import logliks, smoothed, tally
 from mcl.engines.learning.options import FitOptions
 from mcl.engines.learning.sequences import sequences_in
-from mcl.engines.learning.states import found_states, known_states
+from mcl.engines.learning.states import found_states, known_states, require_clear_null
 from mcl.engines.learning.steps import steps_of
 from mcl.errors import LimitError, MclError, counted, listing
 from mcl.numerics.arrays import Floats, Ints
@@ -27,15 +28,18 @@ _Z = 1.959963984540054  # the normal distribution's 97.5% point
 
 def fit_chain(table: Table, options: FitOptions, shape: Chain | None = None) -> WeightedGraph:
     """A shape gives the states, and the transitions that are possible."""
-    sequences = sequences_in(table, options)
+    has_codes = any(map(plain_number, options.missing or ()))  # such as -99, which may stand for an id or a time too
+    sequences = sequences_in(table.in_words() if has_codes else table, options)
     cells, weights = sequences.cells, sequences.weights
     if weights is not None:  # A state that is seen only where nothing counts is not seen.
         cells = cells._replace(codes=np.where(weights[sequences.groups] > 0, cells.codes, 0))
     if shape:
-        states, seen = shape.states, known_states(cells, sequences.line, shape.states, "the shape", options.is_missing)
+        states, seen = shape.states, known_states(cells, sequences.line, shape.states, "the shape", options)
     else:
         states, seen = found_states(cells, sequences.line, options)
     places, groups, following = steps_of(sequences, seen, options.step, table.source)
+    if options.missing is None and not (shape or options.columns):
+        require_clear_null(cells, places, groups, sequences.line)
     seen, choices = seen[places], len(states)
     if options.step:
         _note_early_ends(states, seen, groups, following)
@@ -91,7 +95,7 @@ def _histories(states: States, seen: Ints, following: Ints, options: FitOptions)
 
 def _counted(size: int, sources: Ints, targets: Ints, weights: Floats | None) -> CsrMatrix:
     pairs, places = ranked(sources.astype(np.int64) * size + targets)
-    return CsrMatrix.from_edges(size, pairs // size, pairs % size, np.bincount(places, weights).astype(np.float64))
+    return CsrMatrix.from_edges(size, pairs // size, pairs % size, tally(places, weights))
 
 
 def _every_move(size: int, choices: int) -> CsrMatrix:
@@ -134,8 +138,8 @@ def _start(seen: Ints, groups: Ints, weights: Floats | None) -> Start:
     if seen.min() < 0:
         seen, groups = seen[seen >= 0], groups[seen >= 0]
     firsts = np.append(True, groups[1:] != groups[:-1])
-    counts = np.bincount(seen[firsts], None if weights is None else weights[groups[firsts]])
-    return Start(np.flatnonzero(counts), counts[counts > 0].astype(np.float64))
+    counts = tally(seen[firsts], None if weights is None else weights[groups[firsts]])
+    return Start(np.flatnonzero(counts), counts[counts > 0])
 
 
 def wilson_interval(successes: Floats, trials: Floats) -> tuple[Floats, Floats]:

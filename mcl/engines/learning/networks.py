@@ -9,7 +9,7 @@ import numpy as np
 from mcl.core.model import Score
 from mcl.data.columns import Column
 from mcl.data.table import Table
-from mcl.engines.learning.counts import logliks, row_weights, smoothed
+from mcl.engines.learning.counts import logliks, row_weights, smoothed, tally
 from mcl.engines.learning.options import FitOptions
 from mcl.engines.learning.states import known_states
 from mcl.engines.networks.network import Network, Node
@@ -28,7 +28,7 @@ def fit_network(table: Table, options: FitOptions, shape: Network) -> Network:
     columns = _node_columns(table, shape)
     weights = row_weights(table, options, columns)
     cases = [
-        known_states(column.cells, table.line, node.states, node.name, options.is_missing)
+        known_states(column.cells, table.line, node.states, node.name, options)
         for node, column in zip(shape, columns, strict=True)
     ]
     nodes, loglik = [], 0.0
@@ -68,8 +68,8 @@ def _family_counts(shape: Network, index: int, cases: Sequence[Ints], weights: F
         cells += cases[member]
         covered &= cases[member] >= 0
     sizes = shape.nodes[index].shape
-    counts = np.bincount(cells[covered], None if weights is None else weights[covered], math.prod(sizes))
-    return counts.astype(np.float64).reshape(sizes)
+    counts = tally(cells[covered], None if weights is None else weights[covered], math.prod(sizes))
+    return counts.reshape(sizes)
 
 
 def _estimated(shape: Network, node: Node, weights: Floats) -> Node:

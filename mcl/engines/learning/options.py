@@ -18,21 +18,25 @@ class FitOptions(NamedTuple):
 
     prior: Fraction = Fraction(0)
     weight: str | Literal[False] | None = None
-    is_missing: IsMissing = missing_values()
+    missing: tuple[str, ...] | None = None
 
     # Those of a chain.
     column: str | None = None
     columns: tuple[str, ...] | Literal["*"] | None = None
     split: str | None = None
     by: tuple[str, ...] = ()
-    time: str | Literal[False] | None = None
+    time: tuple[str, ...] | Literal[False] | None = None
     dates: str | None = None
     step: Step | None = None
     order: int = 1
     ignore_case: bool | None = None
 
     @property
+    def is_missing(self) -> IsMissing:
+        return missing_values(self.missing)
+
+    @property
     def headings(self) -> list[str]:
         """The columns that are named, by which the header is found."""
         listed = self.columns if isinstance(self.columns, tuple) else ()
-        return [name for name in (self.column, *listed, *self.by, self.time, self.weight) if name]
+        return [name for name in (self.column, *listed, *self.by, *(self.time or ()), self.weight) if name]

@@ -7,8 +7,9 @@ import numpy as np
 from mcl.data.faults import Fault
 from mcl.data.times import Times
 from mcl.engines.learning.options import Step
-from mcl.engines.learning.sequences import Sequences, TimeColumn
+from mcl.engines.learning.sequences import Sequences
 from mcl.engines.learning.spacing import spacing_of, step_later
+from mcl.engines.learning.time_columns import TimeColumn
 from mcl.errors import MclError, counted
 from mcl.numerics.arrays import Bools, Ints
 from mcl.runtime.context import note, progress
@@ -51,6 +52,10 @@ def _stable_order(keys: Ints) -> Ints:
     return packed
 
 
+def _are_many(ties: Bools, are_joined: Bools) -> bool:
+    return bool(ties.sum() >= _MANY_TIES * are_joined.sum())
+
+
 def _rows_later(groups: Ints, lag: int) -> Ints:
     following = np.full(len(groups), -1)
     if lag < len(groups):
@@ -90,7 +95,7 @@ def _disorder(name: str, times: Times, sequences: Sequences, places: Ints, group
     by = f"add time={name}, and by= with any column that tells sequences apart"
     if falls.any():
         found, what, advice = falls, "goes back here", f"to sort the rows by it, {by}"
-    elif ties.any() and (gap or ties.sum() >= _MANY_TIES * spacing.are_joined.sum()):
+    elif ties.any() and (gap or _are_many(ties, spacing.are_joined)):
         found, what, advice = ties, "repeats here", f"if it says when each row was observed, {by}"
     elif gap and (found := spacing.longer_than(gap)).any():
         what, advice = (
@@ -110,6 +115,11 @@ def _by_time(sequences: Sequences, column: TimeColumn, states: Ints, step: Step 
     (times,) = column.readings
     places = _time_order(sequences, column, states)
     groups, times = sequences.groups[places], times._replace(ranks=times.ranks[places])
+    for at in np.flatnonzero((groups[1:] == groups[:-1]) & (places[1:] < places[:-1]))[:1] if times.wraps else ():
+        message = f"{column.name} has no year, so this row could come before those above it, or after them"
+        raise Fault(
+            message, "give whole dates; or, if the rows are in order, add time=false", sequences.line(int(places[at]))
+        )
     spacing = spacing_of(times, groups, allows_months=not step or step.unit == "month")
     ties = spacing.are_joined & (times.ranks[1:] == times.ranks[:-1])
     gap = None if step else spacing.regular_gap
@@ -120,8 +130,11 @@ def _by_time(sequences: Sequences, column: TimeColumn, states: Ints, step: Step 
             note(f"{source}: the gaps in {column.name} are uneven, so each row is a step; step= counts one gap alone")
         return Steps(places, groups, _rows_later(groups, int(step.size) if step else 1))
     if ties.any():
-        for at in np.flatnonzero(ties & (np.diff(states[places]) != 0))[:1]:
+        for at in np.flatnonzero(
+            ties if _are_many(ties, spacing.are_joined) else ties & (np.diff(states[places]) != 0)
+        )[:1]:
             raise _clash(sequences, column, places, at)
+        note(f"{source}: repeats of a {column.name} and its state are left out: {np.count_nonzero(ties):,}")
         kept = np.append(True, ~ties)
         places, groups, times = places[kept], groups[kept], times._replace(ranks=times.ranks[kept])
         spacing = spacing_of(times, groups, spacing.in_months)
@@ -161,7 +174,7 @@ def _allow_ties(
     groups = sequences.groups[places]
     are_joined = groups[1:] == groups[:-1]
     was_unsorted = np.isin(groups[1:], groups[1:][are_joined & (places[1:] < places[:-1])])
-    doubtful = clashes if ties.sum() >= _MANY_TIES * are_joined.sum() else clashes & was_unsorted
+    doubtful = ties if _are_many(ties, are_joined) else clashes & was_unsorted
     for at in () if is_asked else np.flatnonzero(doubtful)[:1]:
         raise _clash(sequences, column, places, at)
     if count := np.count_nonzero(clashes):
@@ -170,7 +183,8 @@ def _allow_ties(
 
 def _clash(sequences: Sequences, column: TimeColumn, places: Ints, at: int) -> Fault:
     return Fault(
-        f"this row has the same {column.name} as number {sequences.line(int(places[at]))}, and another state",
-        "if a column tells their sequences apart, name it with by=; if their order is that of the rows, add step=row",
+        f"this row has the same {column.name} as {sequences.unit} {sequences.line(int(places[at]))}",
+        "if a column tells their sequences apart, name it with by=; if each is a step, in the order given, "
+        "add step=row; if one repeats the other, drop it",
         sequences.line(int(places[at + 1])),
     )

@@ -3,15 +3,20 @@
 import numpy as np
 
 from mcl.core.states import States
-from mcl.data.cells import standard_spelling, states_of
+from mcl.data.cells import states_of
 from mcl.data.columns import Cells, Column, first_row, ranked_together
+from mcl.data.faults import Fault, excerpt
+from mcl.data.headings import suggests_total
 from mcl.data.names import merged, missing_values
 from mcl.data.table import Table
+from mcl.formats.chains.delimited import state_names
 from mcl.formats.chains.links import Links
 from mcl.formats.layout.links import link_columns
 from mcl.formats.options import LinkOptions
 from mcl.numerics.arrays import Ints
 from mcl.runtime.context import note
+
+_MOST_TALLIED = 10_000  # states in a table that someone might add totals to
 
 
 def read(table: Table, options: LinkOptions, sorts_numbers: bool = True) -> Links:
@@ -43,14 +48,7 @@ def _named(table: Table, source: Column, target: Column, ignore_case: bool | Non
     for row in np.flatnonzero(~cells.codes.all(axis=1))[:1]:
         raise table.fault(row, f"this link has no {'target' if cells.codes[row, 0] else 'source'}")
     words, places = cells._replace(codes=cells.codes.T).distinct()
-    # A column that once had a gap comes out of pandas as 1.0, 2.0, beside one of 1, 2.
-    sides = [set(np.flatnonzero(np.bincount(side)).tolist()) for side in places]
-    place_of = {word: place for place, word in enumerate(words)}
-    for place in sides[0] ^ sides[1]:
-        other = place_of.get(standard_spelling(words[place]), place)
-        if not any(place in side and other in side for side in sides):
-            words[place] = words[other]
-    words, places = merged(words, places.T, table.line, ignore_case)
+    words, places = merged(state_names(table, words), places.T, table.line, ignore_case)
     for word in filter(missing_values(), words):
         line = table.line(first_row(places == words.index(word)))
         note(f"{table.source}, {table.unit} {line}: {word} counts as a state; if it is a missing value, drop such rows")
@@ -69,3 +67,18 @@ def _says_undirected(table: Table) -> bool:
                 )
             return True
     return False
+
+
+def require_no_totals(links: Links) -> None:
+    """Refuse a state such as `All` whose weights are the total of the others, as in a stacked table with margins."""
+    if links.weights is None or links.states.variables[0].holds_integers or len(links.states) > _MOST_TALLIED:
+        return
+    for state in (place for place, name in enumerate(links.states) if suggests_total(name)):
+        is_from, is_to = links.sources == state, links.targets == state
+        others = links.weights[~is_from & ~is_to].sum()
+        for margin in (is_from & ~is_to, is_to & ~is_from, is_from & is_to):
+            if margin.any() and np.isclose(links.weights[margin].sum(), others, atol=0):
+                message = f"{excerpt(links.states[state])} could be a state, or the total of the others"
+                raise Fault(
+                    message, "drop the rows of totals, or rename the state", links.line_of(int(margin.argmax()))
+                )

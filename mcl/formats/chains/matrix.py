@@ -6,20 +6,24 @@ from itertools import islice
 import numpy as np
 
 from mcl.core.states import States
-from mcl.data.cells import as_state, exact_number, matcher, standard_spelling
+from mcl.data.cells import as_state, exact_number, matcher, plain_number
 from mcl.data.columns import Column
 from mcl.data.csv_text import unguarded
 from mcl.data.faults import Fault, excerpt
-from mcl.data.headings import are_made_up, suggests_total
+from mcl.data.headings import are_made_up, suggests_target, suggests_total
 from mcl.data.table import Table
 from mcl.errors import counted, did_you_mean, listing
+from mcl.formats.chains.delimited import state_names
 from mcl.formats.chains.links import Links
-from mcl.formats.layout.matrices import OTHER_USES, row_labels
+from mcl.formats.layout.matrix_header import OTHER_USES
+from mcl.formats.layout.matrix_index import row_labels
 from mcl.formats.rounding import MOST
 from mcl.numerics.arrays import Floats
 from mcl.runtime.context import note
 
-_TO_FROM = re.compile(r"to(?:\W+from)?", re.IGNORECASE)
+_TO_FROM = re.compile(r"to\W+from", re.IGNORECASE)
+_TRIMMINGS = re.compile(r"^\[(?:-> )?|(?: ->)?\]$")  # of TraMineR's labels
+_R_NAME = re.compile(r"^X(?=\d)|\W")  # what R changes to make a name
 
 
 def read(table: Table) -> Links:
@@ -27,15 +31,17 @@ def read(table: Table) -> Links:
     weights, printed, denominator = table.weights(body)
     columns = [column.name for column in body] if table.has_header else None
     rows = list(map(unguarded, labels.cells.texts())) if labels else None
+    columns, rows = (names and state_names(table, names) for names in (columns, rows))
     first = 0
     if rows and columns and labels:
         first, rows, columns, weights = _without_totals(rows, columns, weights)
+        _require_no_sizes(table, rows, columns, weights)
         names, sources = _matched(table, labels, rows, columns, first)
     else:
         _require_square(weights)
         names, sources = columns or rows or [], list(range(len(weights)))
         _require_distinct(table, names, "column" if columns else "row")
-    width = weights.shape[1]
+    width, corner = weights.shape[1], labels.name if labels and table.has_header else ""
     return Links(
         States.of(list(map(as_state, names)) if names else range(1, width + 1)),
         np.repeat(np.array(sources, dtype=np.int32), width),
@@ -44,7 +50,7 @@ def read(table: Table) -> Links:
         lambda link: table.line(first + link // width),
         printed,
         denominator,
-        by_columns=bool(labels and _TO_FROM.fullmatch(labels.name)),
+        by_columns=bool(_TO_FROM.fullmatch(corner)) or (suggests_target(corner) and "from" not in corner.casefold()),
     )
 
 
@@ -105,6 +111,26 @@ def _margins(rows: list[str], columns: list[str], weights: Floats) -> tuple[bool
     return drops_row, drops_column
 
 
+def _require_no_sizes(table: Table, rows: list[str], columns: list[str], weights: Floats) -> None:
+    """Refuse a first or last column with no row, such as Issuers, if the shares in the others are whole without it."""
+    find = matcher(rows)
+    for place in (0, len(columns) - 1) if len(columns) > 2 and len(rows) > 1 else ():
+        others = np.delete(weights, place, axis=1)
+        totals = others.sum(axis=1)
+        is_whole = any(
+            np.allclose(totals, whole, rtol=MOST) and not np.allclose(weights.sum(axis=1), whole, rtol=MOST)
+            for whole in (1, 100)
+        )
+        if (
+            is_whole
+            and find(columns[place]) is None
+            and weights[:, place].min() >= 1
+            and not plain_number(columns[place])
+        ):
+            message = f"{excerpt(columns[place])} could be a state, or the size of each row"
+            raise table.header_fault(message, "drop the column, or give the state a row")
+
+
 def _is_mean(shares: Floats) -> bool:
     """In a pivot table of shares, the last row is a mean of the others and not their sum."""
     totals = shares.sum(axis=1)
@@ -120,6 +146,9 @@ def _matched(
     places = list(map(matcher(columns), rows))
     unmatched = [row for row, place in enumerate(places) if place is None]
     if unmatched and len(rows) == len(columns):
+        plain = [[_R_NAME.sub("", _TRIMMINGS.sub("", label)) for label in side] for side in (rows, columns)]
+        if plain[0] == plain[1] and len(set(plain[0])) == len(rows):
+            return [_TRIMMINGS.sub("", label) for label in rows], list(range(len(rows)))
         are_numbered = labels is table.index and labels.counts_rows
         if len(unmatched) == len(rows) and (are_numbered or are_made_up(columns)):
             return columns if are_numbered else rows, list(range(len(rows)))
@@ -134,8 +163,6 @@ def _matched(
         if place is None:
             place = len(names)
             names.append(label)
-        elif label == standard_spelling(columns[place]):  # 1 beside 1.0
-            names[place] = label
         sources.append(place)
     if len(set(sources)) < len(sources):
         row = next(row for row, source in enumerate(sources) if source in sources[:row])

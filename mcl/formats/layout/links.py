@@ -10,9 +10,9 @@ from mcl.data.columns import Column
 from mcl.data.faults import excerpt
 from mcl.data.table import Table, titles, written
 from mcl.errors import counted
-from mcl.formats.layout.margins import MOST_TITLES, trim
+from mcl.formats.layout.margins import table_below_units, trim
 from mcl.formats.options import LinkOptions
-from mcl.formats.tables.grid import SPACES, CellGrid
+from mcl.formats.tables.grid import MOST_TITLES, SPACES, CellGrid
 from mcl.runtime.context import note
 
 # Years, packed dates, and the seconds or milliseconds since 1970 of the years from 1990 to 2040.
@@ -43,7 +43,7 @@ def link_table(grid: CellGrid, options: LinkOptions) -> Table:
             raise grid.fault(row, f"an edge is a source, a target and perhaps a weight, but this line has {items}")
         if grid.width > 2 and (bare := grid.lengths == 2).any():
             grid.codes[bare, 2] = grid.words.code_of("1")
-    return grid.table(has_header)
+    return table_below_units(grid, has_header)
 
 
 def headed_links(grid: CellGrid, options: LinkOptions) -> Table | None:
@@ -61,7 +61,7 @@ def headed_links(grid: CellGrid, options: LinkOptions) -> Table | None:
             raise grid.fault(long, "this row has more cells than the header", grid.comma_help)
         grid.keep(slice(row, None))
         grid.drop_empty_columns()
-        return grid.table(has_header=True)
+        return table_below_units(grid, has_header=True)
     return None
 
 
@@ -128,15 +128,26 @@ def _ends(table: Table, options: LinkOptions) -> tuple[Column, Column]:
     if has_spare and (table.has_header or options.weight is None):
         raise table.header_fault(
             f"it is not clear which of {titles(columns)} are the source and the target",
-            f"name them, as in columns=[{written(columns[0])}, {written(columns[1])}]; a matrix is read by load",
+            "name them, as in columns=[a, b]; a matrix is read by load",
         )
     if len(columns) == 3 and options.weight is None and _may_be_row_numbers(table, *columns):
-        names = ", ".join(map(written, columns[1:]))
+        names = ", ".join(written(column.title) for column in columns[1:])
         raise table.header_fault(
             "the first column could number the rows, or hold the sources",
             f"for row numbers, add columns=[{names}] weight=false; for sources, add weight=true",
         )
+    if not table.has_header and options.weight is None and _may_be_matrix(table):
+        message = "these three rows could be three links, or a matrix"
+        raise table.header_fault(message, "for links, add weight=true; for a matrix, use load, with normalize=true")
     return columns[0], columns[1]
+
+
+def _may_be_matrix(table: Table) -> bool:
+    """Whether a square of three has what links seldom do: a weight of 0, a fraction for an id, or only 0s and 1s."""
+    if not table.height == len(table.columns) == 3 or not all(column.holds_numbers for column in table.columns):
+        return False
+    rows = np.nan_to_num(np.stack([column.numbers for column in table.columns], axis=1))
+    return bool(not rows[:, 2].all() or (rows[:, :2] % 1).any() or rows.max() <= 1)
 
 
 def _may_be_row_numbers(table: Table, first: Column, second: Column, third: Column) -> bool:
@@ -154,11 +165,11 @@ def _weight(table: Table, spare: list[Column]) -> Column | None:
     if not table.has_header:
         candidates = spare
     else:
-        numeric = [column for column in spare if column.holds_numbers and not headings.suggests_id(column.name)]
+        numeric = [column for column in spare if column.may_hold_amounts and not headings.suggests_id(column.name)]
         candidates = named or [c for c in numeric if not (headings.suggests_time(c.name) and _holds_times(c))]
     if len(candidates) > 1:
         message = f"the weight of each link could be {titles(candidates, 'or')}"
-        raise table.header_fault(message, f"name it, as in weight={written(candidates[0])}, or add weight=false")
+        raise table.header_fault(message, f"name it, as in weight={written(candidates[0].title)}, or add weight=false")
     if named or not candidates:
         return candidates[0] if candidates else None
     (column,) = candidates
@@ -166,7 +177,7 @@ def _weight(table: Table, spare: list[Column]) -> Column | None:
     if is_time or (column.counts_rows and table.height >= _FEWEST_ROW_NUMBERS):
         raise table.header_fault(
             f"{excerpt(column.title)} could be the weight of each link, or its {'time' if is_time else 'id'}",
-            f"add weight={written(column)} to weigh the links by it, or weight=false to count each once",
+            f"add weight={written(column.title)} to weigh the links by it, or weight=false to count each once",
         )
     if table.has_header:
         note(f"{table.source}: the column {excerpt(column.title)} is read as the weight of each link")
@@ -175,6 +186,6 @@ def _weight(table: Table, spare: list[Column]) -> Column | None:
 
 def _holds_times(column: Column) -> bool:
     numbers = column.numbers[column.numbers != 0]
-    if not len(numbers) or (numbers.max() < 1e4 and not column.holds_integers):
+    if not len(numbers) or (numbers.max() < 1e4 and (numbers % 1).any()):
         return False
     return any(low <= numbers.min() and numbers.max() <= high for low, high in _TIME_RANGES)

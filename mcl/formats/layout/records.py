@@ -8,10 +8,11 @@ from mcl.data.cells import floats, loose
 from mcl.data.csv_text import unguarded
 from mcl.data.dates import looks_dated
 from mcl.data.faults import excerpt
+from mcl.data.names import missing_values
 from mcl.data.table import Table
 from mcl.errors import counted
-from mcl.formats.layout.margins import MOST_TITLES, trim
-from mcl.formats.tables.grid import CellGrid
+from mcl.formats.layout.margins import table_below_units, trim
+from mcl.formats.tables.grid import MOST_TITLES, CellGrid
 from mcl.runtime.context import note
 
 _ROWS_SEEN = 200
@@ -34,7 +35,7 @@ def record_table(grid: CellGrid, wanted: Sequence[str], is_ragged: bool = False)
         is_data[0] = True
         if not is_data.all():
             grid.keep(is_data)
-    table = grid.table(has_header)
+    table = table_below_units(grid, has_header)
     for name in wanted:
         table.column(name)
     if grid.width > 1 and not is_ragged:
@@ -76,7 +77,8 @@ def _has_header(grid: CellGrid, is_ragged: bool) -> bool:
     seconds = [next(filter(None, grid.words.at(column)), "") for column in below[:_ROWS_SEEN].T]
     is_dated, above_dates = (np.array(list(map(looks_dated, words))) for words in (first, seconds))
     is_unlike = (is_number != ~np.isnan(floats(seconds))) | (is_dated != above_dates)
-    if (is_unlike & ~recurs & (grid.codes[0] > 0)).any() or not (recurs | is_number | is_dated).any():
+    is_unlike &= ~recurs & ~np.array(list(map(missing_values(), first)))
+    if is_unlike.any() or not (recurs | is_number | is_dated).any():  # a word above numbers, or only new words
         return True
     gaps = set(np.diff(numbers[is_number]).tolist())
     if is_number.sum() < 2 + recurs.any() or gaps not in ({1}, {-1}) or not (is_ragged or numbers[0] == 0):

@@ -10,14 +10,16 @@ from mcl.data.faults import Fault, excerpt
 from mcl.data.headings import link_ends, made_up
 from mcl.data.table import Table
 from mcl.formats.tables.bulk import read_in_bulk
+from mcl.formats.tables.comments import top_comments, with_link_header
 from mcl.formats.tables.grid import SPACES, CellGrid
-from mcl.formats.tables.separated import find_separator, read_grid
+from mcl.formats.tables.separated import cells_of, find_separator, read_grid
 
 _COMMENT_LINE = re.compile(r"^[ \t]*[#%].*", re.MULTILINE)
 _COMMENT = re.compile(rf"{_COMMENT_LINE.pattern}|[ \t]#(?: .*|$)", re.MULTILINE)
-_TOP = re.compile(r"(?:[ \t]*(?:[#%].*)?\n)*")
 _KONECT = re.compile(r"\s*% *(a?sym|bip)\b", re.IGNORECASE)
-_UNDIRECTED = re.compile(r"^[#%]+\s*(?:an? )?undirected\b", re.IGNORECASE | re.MULTILINE)
+_UNDIRECTED = re.compile(
+    r"^[#%]+ *(?:an? )?undirected(?: (?:graph|network)\b(?! (?:is|in|version)\b)|\W*$)", re.IGNORECASE | re.MULTILINE
+)
 _ATTRIBUTES = re.compile(r"\{(?:\}|['\"].*\})[ \t]*$", re.MULTILINE)
 
 
@@ -30,14 +32,11 @@ class Declared(NamedTuple):
 
 
 def declared_in(text: str) -> Declared:
+    if re.search(r"^# GMT \w{3} \w{3} ", top_comments(text), re.MULTILINE):
+        raise Fault("this is networkx's adjacency list, not a list of edges", "write the graph with write_edgelist")
     if konect := _KONECT.match(text):
         return Declared(True, konect[1].lower() != "asym", konect[1].lower() == "bip")
-    return Declared(is_undirected=bool(_UNDIRECTED.search(_top(text))))
-
-
-def _top(text: str) -> str:
-    found = _TOP.match(text)
-    return found[0] if found else ""
+    return Declared(is_undirected=bool(_UNDIRECTED.search(top_comments(text))))
 
 
 def blank_comments(text: str) -> str:
@@ -66,7 +65,7 @@ def read_edges(text: str, source: str) -> Table | CellGrid:
     bare = blank_comments(text)
     separator = find_separator(bare, spaces=True)
     if bare is not text:
-        text = _with_header(text, bare, separator)
+        text = with_link_header(text, separator)
         bare = blank_comments(text)
     if table := _numbered(bare, source, separator):
         return table
@@ -77,26 +76,10 @@ def read_edges(text: str, source: str) -> Table | CellGrid:
     return grid
 
 
-def _cells_of(line: str, separator: str) -> list[str]:
-    return [cell.strip().strip('"') for cell in line.split(None if separator.isspace() else separator)]
-
-
-def _with_header(text: str, bare: str, separator: str) -> str:
-    """A last comment such as `# FromNodeId ToNodeId` is the header, unless one follows."""
-    top = _top(text)
-    above, line_end, last = top.rstrip().rpartition("\n")
-    headings = re.split(r"\s*[,;|\t]\s*" if re.search(r"[,;|\t]", last) else " +", last.lstrip("#% \t"))
-    first = _cells_of(bare[: len(top) + 10_000].lstrip().partition("\n")[0], separator)
-    if len(headings) != len(first) or not link_ends(headings):
-        return text
-    header = "" if link_ends(first) else separator.join(heading.replace(" ", "_") for heading in headings)
-    return "\n" * (above.count("\n") + len(line_end)) + header + text[len(top.rstrip()) :]
-
-
 def _numbered(text: str, source: str, separator: str) -> Table | None:
     first = re.match(r"\s*(.*)", text)
     assert first
-    headings = _cells_of(first[1], separator)
+    headings = cells_of(first[1], SPACES if separator.isspace() else separator)
     has_header = link_ends(headings) is not None
     arrays = read_in_bulk(text, first.end() if has_header else 0, separator)
     if arrays is None or len(arrays) != len(headings) or (has_header and link_ends(headings) not in ((0, 1), (1, 0))):
@@ -116,7 +99,7 @@ def _require_clear_comments(text: str, grid: CellGrid) -> None:
     """Refuse a line such as `#rstats,python`, which is as likely to be an edge from a hashtag."""
     names, separator = set(grid.words.texts), grid.words.separator
     for comment in _COMMENT_LINE.finditer(text):
-        cells = [cell.strip() for cell in comment[0].split(None if separator == SPACES else separator)]
+        cells = cells_of(comment[0], separator)
         is_edge = len(cells) in (2, 3) and cells[0][1:2].isalnum() and all(map(plain_number, cells[2:]))
         if is_edge and (cells[0] in names or cells[1] in names or cells[1][:1] == cells[0][0]):
             raise Fault(

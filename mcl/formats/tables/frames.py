@@ -8,7 +8,7 @@ import numpy as np
 from mcl.data.cells import cell_text
 from mcl.data.columns import Cells, Column
 from mcl.data.faults import Fault, reading
-from mcl.data.headings import as_first_written
+from mcl.data.headings import as_first_written, link_ends
 from mcl.data.table import Table
 from mcl.numerics.arrays import Array
 
@@ -30,8 +30,10 @@ def of_frame(frame: Any, source: str) -> Table:
     while headings.nlevels > 1 and headings.get_level_values(0).nunique() == 1:
         headings = headings.droplevel(0)
     columns = [_from_pandas(cell_text(level.name), level.to_series()) for level in levels]
-    for heading, (_, column) in zip(headings, frame.items(), strict=True):
-        columns.append(_from_pandas(as_first_written(cell_text(heading)), column))
+    if len(levels) == 1 and link_ends([columns[0].name, cell_text(headings.name)]) == (1, 0):
+        columns[0].name = "to"  # The names of a pivot table's axes say which way round it is.
+    for heading, (_, column) in zip(as_first_written(list(map(cell_text, headings))), frame.items(), strict=True):
+        columns.append(_from_pandas(heading, column))
     if len(levels) == 1 and len(columns) > 2 and not (columns[0].name or columns[1].name) and columns[0].counts_rows:
         columns = columns[1:]  # The index of a file that was read back is the true one.
     return _table(source, columns, len(frame))
@@ -55,8 +57,8 @@ def _from_pandas(name: str, series: Any) -> Column:
     def encode(rows: slice) -> Cells:
         try:
             places, values = series.iloc[rows].factorize()
-        except TypeError:  # Its cells are lists, or the like.
-            places, values = series.iloc[rows].astype(str).factorize()
+        except (TypeError, NotImplementedError):  # Its cells are lists, or the like.
+            return Cells.of(map(cell_text, series.iloc[rows].tolist()))
         return Cells.picked(places, values.tolist())
 
     return Column(name, encode)
@@ -69,12 +71,13 @@ def _from_polars(series: Any) -> Column:
         return Column.of_array(name, _moments(series.dt.replace_time_zone(None), utc.dt.replace_time_zone(None)))
     if str(kind).startswith("Duration"):
         return Column.of_array(name, (series.dt.total_microseconds() / 1e6).to_numpy())
-    if kind.is_float() or str(kind).startswith("Date") or (kind.is_integer() and not series.has_nulls()):
+    fits_numpy = kind.is_integer() and "128" not in str(kind) and not series.has_nulls()
+    if fits_numpy or kind.is_float() or str(kind).startswith("Date"):
         return Column.of_array(name, series.to_numpy())
 
     def encode(rows: slice) -> Cells:
         part = series[rows]
-        if kind.is_nested() or kind.is_object():
+        if not (kind.is_integer() or str(kind).startswith(("String", "Categorical", "Enum", "Boolean"))):
             return Cells.of(map(cell_text, part.to_list()))
         texts = part.cast(str)
         values = texts.unique().drop_nulls()

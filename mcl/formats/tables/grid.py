@@ -13,6 +13,7 @@ from mcl.errors import counted
 from mcl.numerics.arrays import Bools, Ints
 from mcl.runtime.context import limits
 
+MOST_TITLES = 30  # rows above the header
 SPACES = " "  # as a separator: any run of spaces and tabs
 
 
@@ -86,7 +87,7 @@ class CellGrid:
     def table(self, has_header: bool) -> Table:
         """The rows that are left, of which the first may be the header."""
         top, rows = int(has_header), self.rows
-        names = [as_first_written(unguarded(word)) for word in self.texts(0)] if has_header else made_up(self.width)
+        names = as_first_written(list(map(unguarded, self.texts(0)))) if has_header else made_up(self.width)
         if len(self) == top:
             raise self.fault(0, "there is nothing below the header")
         by_column = np.ascontiguousarray(self.codes[top:].T)

@@ -13,7 +13,7 @@ import numpy as np
 from mcl.data.cells import loose
 from mcl.data.columns import Cells, Words, numbering
 from mcl.data.faults import Fault
-from mcl.formats.tables.grid import SPACES, CellGrid
+from mcl.formats.tables.grid import MOST_TITLES, SPACES, CellGrid
 from mcl.numerics.arrays import Ints
 from mcl.runtime.context import progress
 
@@ -22,9 +22,6 @@ if TYPE_CHECKING:
 
 _ONE_COLUMN = "\x1f"
 _DECLARED = re.compile(r'"?sep=([^\w"\n])"?[,;\t]*\n', re.IGNORECASE)  # Excel's first line
-_COMMENTS = re.compile(r"(?:[ \t]*(?:#+(?:[ \t].*)?)?\n)*")  # as numpy writes them above a table
-_PROSE = re.compile(r"matrix|transitions?|probabilities|chain|data|of|the|for|by", re.IGNORECASE)
-_MOST_TITLES = 30
 
 
 def find_separator(text: str, spaces: bool, wanted: Sequence[str] = ()) -> str:
@@ -46,37 +43,22 @@ def find_separator(text: str, spaces: bool, wanted: Sequence[str] = ()) -> str:
     shared = [mark for mark, share in shares.items() if share >= needed and (spaces or mark != SPACES)]
     if wanted:
         marks = [*shared, _ONE_COLUMN, SPACES, *shares]
-        titles, keys = top.replace('"', "").split("\n", _MOST_TITLES)[:_MOST_TITLES], set(map(loose, wanted))
+        titles, keys = top.replace('"', "").split("\n", MOST_TITLES)[:MOST_TITLES], set(map(loose, wanted))
         for mark in marks:
-            headers = ([loose(cell.strip()) for cell in _cells_of(line[:20_000], mark)] for line in titles)
+            headers = ([loose(cell) for cell in cells_of(line[:20_000], mark)] for line in titles)
             if any(keys.issubset(cells) and (len(cells) > 1 or mark in (_ONE_COLUMN, SPACES)) for cells in headers):
                 return mark
     return shared[0] if shared else SPACES if spaces else _ONE_COLUMN
 
 
-def _cells_of(line: str, separator: str) -> list[str]:
-    return line.split(None if separator == SPACES else separator)
+def cells_of(line: str, separator: str) -> list[str]:
+    """Roughly, for a look at one line: quotes do not hide a separator."""
+    return [cell.strip().strip('"') for cell in line.split(None if separator == SPACES else separator)]
 
 
 def _has_decimal_commas(words: list[str]) -> bool:
     numbers = [word for word in words if "," in word]
     return len(words) > 1 and all(re.fullmatch(r"-?\d+,\d+(?:[eE][-+]?\d+)?%?", word) for word in numbers)
-
-
-def without_comments(text: str, spaces: bool) -> str:
-    """Blank the `# ` lines at the top. The last is kept as a header if it has a cell for each column."""
-    top = _COMMENTS.match(text)
-    if not top or "#" not in top[0] or text[top.end() :].isspace():
-        return text
-    body, lines = text[top.end() :], top[0].count("\n")
-    separator = find_separator(body, spaces)
-    first = _cells_of(body.partition("\n")[0], separator)
-    last = top[0].rstrip().rpartition("\n")[2].lstrip("# \t")
-    cells = [cell.strip() for cell in re.split(r"[,;\t|]" if re.search(r"[,;\t|]", last) else " +", last)]
-    is_header = len(cells) == len(first) and not any(map(_PROSE.fullmatch, cells)) and not last.endswith(".")
-    if is_header and last and not (separator == SPACES and " " in "".join(cells)):
-        return "\n" * (lines - 1) + separator.join(cells) + "\n" + body
-    return "\n" * lines + body
 
 
 def read_grid(

@@ -34,6 +34,7 @@ from mcl.numerics.arrays import Array, Bools, Ints
 from mcl.numerics.wide import sum_by
 from mcl.runtime.context import note
 from mcl.syntax import tree
+from mcl.syntax.names import quoted
 
 Transitions = Callable[[bool], tuple[CsrMatrix, Jump | None]]  # in doubles or, if asked, in Fractions
 
@@ -226,7 +227,8 @@ def _from_links(syntax: tree.Chain, origin: tree.Origin, frame: Frame) -> tuple[
             return _damped(rows, damping, dead_ends, absorbing, jump_weights, whole, exact)
         if dead_ends.any():
             stuck = states.texts(np.flatnonzero(dead_ends)[:9])
-            way_out = f"add the block {{ absorbing {', '.join(stuck[:3])}{', …' * (len(stuck) > 3)} }}"
+            typed = [quoted(name) if isinstance(states.value(states.index(name)), str) else name for name in stuck[:3]]
+            way_out = f"add the block {{ absorbing {', '.join(typed)}{', …' * (len(stuck) > 3)} }}"
             way_out += {"walk": ", or damping=0.85 to jump from dead ends", "fit": ", or prior=1"}.get(origin.verb, "")
             raise MclError(f"there is no way out of {listing(stuck)}", way_out, origin.span)
         return rows, None

@@ -18,7 +18,7 @@ def graph_from_data(verb: str, subject: tree.Expression, options: Options, shape
     data = held or data_named(subject, options)
     if verb == "fit":
         return _fitted(data, options, shape)
-    ends = options.texts("columns=") if options.clauses.get("columns=", subject).span.text[-1] != "*" else ()
+    ends = () if isinstance(options.syntax("columns="), tree.Word) else options.texts("columns=")  # * names no two
     if ends is not None and len(ends) != 2:
         message = "columns= names two columns here: the source's and the target's"
         raise MclError(message, "write columns=[from, to]", options.clauses["columns="].span)

@@ -5,11 +5,12 @@ from fractions import Fraction
 from typing import Literal
 
 from mcl.data.dates import DURATIONS
-from mcl.data.names import missing_values
 from mcl.engines.learning.options import FitOptions, Step
 from mcl.errors import MclError, listing
 from mcl.language.expressions.evaluator import name_or_value
 from mcl.language.expressions.options import Options
+from mcl.runtime.context import note
+from mcl.syntax import tree
 
 _STEP = re.compile(r"(?:([1-9]\d{0,5}) ?)?([a-z]+?)s?")
 _STEPS = {
@@ -21,14 +22,14 @@ _STEPS = {
 
 def case_options(options: Options) -> FitOptions:
     """Those that any table takes."""
-    return FitOptions(options.prior(), _column_or_false(options, "weight="), missing_values(options.texts("missing=")))
+    return FitOptions(options.prior(), _column_or_false(options, "weight="), options.texts("missing="))
 
 
 def sequence_options(options: Options, has_shape: bool) -> FitOptions:
     """Options that do not fit the others are left unread, and so are refused."""
     found = case_options(options)._replace(
         by=options.texts("by=") or (),
-        time=_column_or_false(options, "time="),
+        time=_time(options),
         step=_step(options),
         order=1 if has_shape else options.count("order=") or 1,
         ignore_case=options.choice("ignore_case="),
@@ -49,10 +50,19 @@ def _column_or_false(options: Options, word: str) -> str | Literal[False] | None
     return value
 
 
+def _time(options: Options) -> tuple[str, ...] | Literal[False] | None:
+    if isinstance(options.syntax("time="), tree.Collection):
+        return options.texts("time=") or False
+    name = _column_or_false(options, "time=")
+    return (name,) if isinstance(name, str) else name
+
+
 def _step(options: Options) -> Step | None:
     if (syntax := options.syntax("step=")) is None:
         return None
     if not isinstance(value := name_or_value(syntax, options.frame), str):
+        if (word := syntax.span.text) in _STEPS:
+            note(f'{word} is read as your constant; for the unit, write step="{word}"', syntax.span)
         return Step(Fraction(options.number("step=", lambda size: 0 < size < 1e18, "above 0") or 0))
     if not (found := _STEP.fullmatch(value.lower())) or found[2] not in _STEPS:
         way_out = f'write a number, or {listing(_STEPS, 20, "or")}; or several, as in step="6 months"'
