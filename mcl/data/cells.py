@@ -114,18 +114,20 @@ def standard_spelling(word: str) -> str:
 
 def without_point(word: str) -> str:
     """`3` for `3.0`, as a whole number is written in a column that once had a gap. `1.10` may be a name, and stays."""
-    return spelt if _RESPELT.fullmatch(word) and "." not in (spelt := standard_spelling(word)) and "." in word else word
+    return spelt if "." in word and "." not in (spelt := standard_spelling(word)) else word
 
 
 def cell_text(value: object) -> str:
     """A value from a workbook or a data frame, as a file would hold it."""
+    if isinstance(value, str):
+        return unicodedata.normalize("NFC", value).strip()
     if isinstance(value, list | np.ndarray):  # a whole sequence, for split=">"
         return " > ".join(map(cell_text, value))
     if type(value).__name__ in ("NoneType", "NAType") or value != value:  # nan
         return ""
     if isinstance(value, np.floating):
         value = float(str(value))  # so that a float32 keeps its short decimal
-    return unicodedata.normalize("NFC", label_of(value)).strip()
+    return label_of(value)
 
 
 def states_of(cells: Sequence[str]) -> States:

@@ -21,6 +21,7 @@ _CLOCK = re.compile(
     r" ?(?:Z|UTC|GMT|([-+])(\d\d):?(\d\d)?)?$",
     re.IGNORECASE,
 )
+_ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?Z?")
 _EXTRAS = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +|(?<=\d)(?:st|nd|rd|th)\b|(?<=sep)t\b", re.I)
 _QUARTER = re.compile(r"(\d{4})[-/ ]?Q([1-4])|Q([1-4])[-/ ]?(\d{4})", re.IGNORECASE)
 _MONTH = re.compile(r"(\d{4})[mM](\d\d?)")  # as Stata and Eurostat write it
@@ -55,6 +56,8 @@ def readings(words: Sequence[str], given: str | None = None) -> dict[str, Ints]:
         with suppress(NotADateError):
             return readings(words, given[: clock.start()] or None)
         return {given: _microseconds([_moment(word, given) for word in words])}
+    if not given and (moments := _iso_moments(words)) is not None:
+        return {"%Y-%m-%d": moments}
     parts = list(map(_split, words))
     (days, day_places), (clocks, clock_places) = (Cells.of(part[side] for part in parts).distinct() for side in (0, 1))
     if days and day_places.min() < 0:
@@ -80,6 +83,14 @@ def readings(words: Sequence[str], given: str | None = None) -> dict[str, Ints]:
     if not found:
         raise NotADateError(int((day_places == furthest).argmax()))
     return found
+
+
+def _iso_moments(words: Sequence[str]) -> Ints | None:
+    """A log has millions of different moments. numpy reads the usual form of them ten times faster."""
+    if all(map(_ISO_MOMENT.fullmatch, words)):
+        with suppress(ValueError):
+            return np.array([word.removesuffix("Z") for word in words], dtype="datetime64[us]").view(np.int64)
+    return None
 
 
 def _split(word: str) -> tuple[str, str]:

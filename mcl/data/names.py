@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -38,7 +39,10 @@ def merged(words: Sequence[str], places: Ints, line: LineOf, ignore_case: bool |
     """Make equal words one name, and empty ones missing. Words that differ only in style need `ignore_case`."""
     for word in filter(_FAILED_FORMULA.fullmatch, () if ignore_case is False else words):
         raise Fault(f"{word} is a formula that failed", line=line(first_row(places == words.index(word))))
-    if ignore_case is not False and len(set(keys := list(map(_folded, words)))) < len(set(words)):
+    keys = list(words) if ignore_case is False else _folded(words)
+    if len(distinct := set(keys)) == len(words) and "" not in distinct:
+        return list(words), places
+    if len(distinct) < len(set(words)):
         first: dict[str, str] = {}
         folded = list(map(first.setdefault, keys, words))
         if ignore_case is None:
@@ -50,10 +54,9 @@ def merged(words: Sequence[str], places: Ints, line: LineOf, ignore_case: bool |
             )
         words = folded
     codes, names = Cells.of([*words, ""])
-    is_unchanged = len(names.texts) == len(codes)
-    return names.texts[1:], places if is_unchanged else (codes - np.int32(1))[places]
+    return names.texts[1:], (codes - np.int32(1))[places]
 
 
-def _folded(word: str) -> str:
+def _folded(words: Sequence[str]) -> list[str]:
     """The same for `Dry`, `dry.` and `ｄｒｙ`."""
-    return unicodedata.normalize("NFKC", word).casefold().rstrip(".") or word
+    return [word.rstrip(".") or word for word in map(str.casefold, map(partial(unicodedata.normalize, "NFKC"), words))]

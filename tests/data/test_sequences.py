@@ -376,6 +376,7 @@ def test_counted_cases(tmp_path):
         ("year,day,s\n2020,3,a\n2020,4,a\n", "time=[year, day]", "do not make one time"),
         ("t,s\nNov,a\nDec,b\nJan,a\n", "time=t", "has no year"),
         ("t,s\n23:00,a\n00:00,b\n01:00,a\n", "time=t", "has no year"),
+        ("s\na > b\nb > a > a\n", "", 'add split=">"'),
         ("visit,s\n3,b\n2,a\n1,a\n", "", "time=visit"),
         ("s\na>sale\na>null\n", 'split=">"', r"could be an outcome.*missing=\[\]"),
         ("s,visitors\na>b,10\nb>a,1\n", 'split=">"', "weight=visitors"),

@@ -1,7 +1,9 @@
 """A table of observations as sequences, whether it has a row for each observation or for each sequence."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from itertools import chain
+from operator import methodcaller
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +22,7 @@ from mcl.errors import MclError
 from mcl.numerics.arrays import Floats, Ints
 from mcl.runtime.context import limits, note
 
+_ARROW = re.compile(r"\w ?-?> ?(?=\w)")
 _MONTHS = " jan feb mar apr may jun jul aug sep oct nov dec"
 
 
@@ -49,6 +52,8 @@ def sequences_in(table: Table, options: FitOptions) -> Sequences:
         raise table.header_fault(f"there is nothing below {excerpt(column.title)}")
     if options.split is not None:
         return _in_cells(table, column, options.split, row_weights(table, options, [column], *by))
+    if len({len(_ARROW.findall(word)) for word in column.sample} - {0}) > 1:
+        raise table.header_fault(f"the cells of {column.title} look like whole paths", 'add split=">"')
     groups = _groups(table, by, column, options)
     weights = row_weights(table, options, [column], *by, *times, may_be_tallied=False)
     sequences = Sequences(column.cells, groups, table.line, table.unit, _of_each_sequence(table, weights, groups))
@@ -174,14 +179,14 @@ def _are_headed_by_times(table: Table, columns: Sequence[Column], options: FitOp
 def _in_cells(table: Table, column: Column, mark: str, weights: Floats | None) -> Sequences:
     """Each distinct cell is split once, and weighs as much as all its rows."""
     paths, places = column.cells.distinct()
-    parts = [list(path) if not mark else path.split(None if mark.isspace() else mark.strip()) for path in paths]
-    lengths = np.fromiter(map(len, parts), np.int64)
+    parts_of: Callable[[str], Sequence[str]] = methodcaller("split", mark.strip() or None) if mark else str
+    lengths = np.fromiter(map(len, map(parts_of, paths)), np.int64)
     if lengths.max() < 2:
         raise MclError(f"no cell of {column.title} holds {excerpt(mark)}, as in {excerpt(paths[0])}")
-    if mark.strip() == ">" and all(piece.endswith("-") for path in parts[:100] for piece in path[:-1]):
+    if mark.strip() == ">" and all(path.count("->") == path.count(">") for path in paths):
         raise MclError(f'the states in {column.title} are parted by "->"', 'write split="->"')
     limits().check("cells", int(lengths.sum()), "these sequences")
     groups = np.repeat(np.arange(len(paths)), lengths)
     totals = tally(places + 1, weights, len(paths) + 1)[1:]
-    cells = Cells.of(map(str.strip, chain.from_iterable(parts)))
+    cells = Cells.of(map(str.strip, chain.from_iterable(map(parts_of, paths))))
     return Sequences(cells, groups, lambda at: table.line(int((places == groups[at]).argmax())), table.unit, totals)

@@ -30,7 +30,7 @@ def record_table(grid: CellGrid, wanted: Sequence[str], is_ragged: bool = False)
             top = "the header" if has_header else f"line {grid.line(0)}"
             message = f"this row has {counted(grid.lengths[row], 'cell')}, but {top} has {grid.lengths[0]}"
             raise grid.fault(row, message, grid.comma_help)
-    if has_header and grid.width > 1 and grid.is_text(slice(1)).any():  # Joined files repeat their header.
+    if has_header and grid.width > 1 and np.isnan(floats(grid.texts(0))).any():  # Joined files repeat their header.
         is_data = (grid.codes != grid.codes[0]).any(axis=1)
         is_data[0] = True
         if not is_data.all():
