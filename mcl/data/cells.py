@@ -114,7 +114,7 @@ def standard_spelling(word: str) -> str:
 
 def without_point(word: str) -> str:
     """`3` for `3.0`, as a whole number is written in a column that once had a gap. `1.10` may be a name, and stays."""
-    return spelt if "." in word and "." not in (spelt := standard_spelling(word)) else word
+    return spelt if ("." in word or "+" in word) and "." not in (spelt := standard_spelling(word)) else word
 
 
 def cell_text(value: object) -> str:

@@ -19,6 +19,7 @@ from mcl.data.cells import (
     plain_number,
     require_clear_marks,
     suggests_grouping_points,
+    without_point,
 )
 from mcl.data.faults import Fault
 from mcl.numerics.arrays import Array, Floats, Ints
@@ -204,7 +205,7 @@ class Column:
 
     @cached_property
     def holds_integers(self) -> bool:
-        return self.holds_numbers and all(word.removeprefix("-").isdecimal() for word in self.sample)
+        return self.holds_numbers and all(without_point(word).removeprefix("-").isdecimal() for word in self.sample)
 
     @cached_property
     def numbers(self) -> Floats:
@@ -216,7 +217,8 @@ class Column:
     @property
     def counts_rows(self) -> bool:
         """Whether it holds 0, 1, 2, … or 1, 2, 3, …"""
-        return self.sample[:2] in (["0", "1"], ["1", "2"], ["0"], ["1"]) and bool((np.diff(self.numbers) == 1).all())
+        starts_so = floats(self.sample[:2]).tolist() in ([0, 1], [1, 2], [0], [1])
+        return starts_so and bool((np.diff(self.numbers) == 1).all())
 
 
 def _objects(values: Sequence[object]) -> Cells:

@@ -229,7 +229,10 @@ def _from_links(syntax: tree.Chain, origin: tree.Origin, frame: Frame) -> tuple[
             stuck = states.texts(np.flatnonzero(dead_ends)[:9])
             typed = [quoted(name) if isinstance(states.value(states.index(name)), str) else name for name in stuck[:3]]
             way_out = f"add the block {{ absorbing {', '.join(typed)}{', …' * (len(stuck) > 3)} }}"
-            way_out += {"walk": ", or damping=0.85 to jump from dead ends", "fit": ", or prior=1"}.get(origin.verb, "")
+            if origin.verb == "fit":
+                way_out = f"if it is never left, {way_out}; if the data only stop there, add prior=1"
+                raise MclError(f"the data show no way out of {listing(stuck)}", way_out, origin.span)
+            way_out += ", or damping=0.85 to jump from dead ends" * (origin.verb == "walk")
             raise MclError(f"there is no way out of {listing(stuck)}", way_out, origin.span)
         return rows, None
 
