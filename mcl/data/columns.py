@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from itertools import count
+from itertools import count, filterfalse, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -187,21 +187,24 @@ class Column:
     @cached_property
     def sample(self) -> list[str]:
         """The first cells that are not empty."""
-        words = list(filter(None, self.encode(slice(_SAMPLE)).texts()))
-        return words or self.cells.words.at(self.cells.codes[self.cells.codes > 0][:_SAMPLE])
+        return self.first_known(lambda word: False)
+
+    def first_known(self, is_missing: Callable[[str], bool]) -> list[str]:
+        """The first cells that are neither empty nor missing, however far down they begin."""
+        if words := [word for word in self.encode(slice(_SAMPLE)).texts() if word and not is_missing(word)]:
+            return words
+        return list(islice(filterfalse(is_missing, self.cells.distinct()[0]), _SAMPLE))
 
     @cached_property
     def holds_numbers(self) -> bool:
         """Whether it looks like a column of numbers. A lone word among them is a slip, to be reported as one."""
         return bool(self.sample) and 2 * np.isnan(Words(self.sample).values).sum() <= len(self.sample)
 
-    @property
-    def may_hold_amounts(self) -> bool:
-        """Whether half its distinct cells are numbers, even if dressed as $5 is."""
-        words = set(self.sample)
-        return self.holds_numbers or 2 * sum(bool(plain_number(w)) or is_dressed_number(w) for w in words) >= max(
-            len(words), 1
-        )
+    def may_hold_amounts(self, is_missing: Callable[[str], bool]) -> bool:
+        """Whether half its first cells are numbers, even if dressed as $5 is."""
+        words = self.first_known(is_missing)
+        amounts = sum(bool(plain_number(word)) or is_dressed_number(word) for word in words)
+        return 2 * amounts >= max(len(words), 1)
 
     @cached_property
     def holds_integers(self) -> bool:

@@ -42,7 +42,7 @@ class Times(NamedTuple):
 def holds_dates(column: Column, is_missing: IsMissing) -> bool:
     if column.array is not None:
         return column.array.dtype.kind == "M"
-    words = [word for word in column.sample[:20] if not is_missing(word)]
+    words = column.first_known(is_missing)[:20]
     return 2 * sum(map(dates.looks_dated, words)) > len(words)
 
 
@@ -50,7 +50,7 @@ def times_of(table: Table, column: Column, is_missing: IsMissing, form: str | No
     """The one reading of a column. Dates that two formats read differently are refused."""
     found = readings(table, column, is_missing, form)
     if len(found) > 1:
-        example = excerpt(next(word for word in column.sample if not is_missing(word)))
+        example = excerpt(column.first_known(is_missing)[0])
         orders = ["-".join(_PARTS[letter] for letter in re.findall("%([dmbByY])", form)) for form in found]
         raise table.fault(
             0,

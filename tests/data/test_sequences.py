@@ -522,3 +522,29 @@ def test_a_shape_can_mind_letter_case():
     assert counts(script + "missing=[NA]", t=["aa", "Na", "NA", "AA"]) == Counter([("AA", "Na")])
     with pytest.raises(MclError, match='"aa" is not a state'):
         counts(script + "ignore_case=false", t=["aa", "Na"])
+
+
+def test_an_opendocument_sheet(tmp_path):
+    rows, seen = panel(1, TIMES["month ends"])
+    pd.DataFrame(rows, columns=["id", "date", "s"]).to_excel(path := tmp_path / "t.ods")
+    assert counts(f'chain c = fit "{path}" column=s by=id time=date') == by_hand(seen)
+
+
+@pytest.mark.parametrize("gap", ["", "NA"])
+@pytest.mark.parametrize("late", [30, 300])
+def test_a_column_that_begins_late_is_still_seen(gap, late):
+    states = list("aab" * 200)[: late + len(DAYS)]
+    dates, amounts = ([gap] * late + list(map(str, cells)) for cells in (DAYS[::-1], range(len(DAYS))))
+    with pytest.raises(MclError, match="when goes back"):
+        counts("chain c = fit t column=s", t=pd.DataFrame({"when": dates, "s": states}))
+    with pytest.raises(MclError, match="weight=n"):
+        counts("chain c = fit t column=s", t=pd.DataFrame({"n": amounts, "s": states}))
+    with pytest.raises(MclError, match="a number"):
+        counts("chain c = walk t", t=pd.DataFrame({"from": states, "to": states[::-1], "amount": amounts}))
+
+
+def test_a_series_too_long_for_a_list_is_a_table():
+    states = np.random.default_rng(1).integers(0, 2, 2_000_001)
+    expected = np.bincount(2 * states[:-1] + states[1:])
+    found = counts("chain c = fit t", t=pd.Series(states))
+    assert [found[a, b] for a in "01" for b in "01"] == expected.tolist()

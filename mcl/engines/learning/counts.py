@@ -41,7 +41,7 @@ def row_weights(
     for column in table.besides(*read, *taken) if options.weight is None else ():
         if (
             suggests_count(column.name) or (may_be_tallied and _may_be_tally(column, read))
-        ) and column.may_hold_amounts:
+        ) and column.may_hold_amounts(options.is_missing):
             raise table.header_fault(
                 f"the column {excerpt(column.title)} could say how many times each row counts",
                 f"if it does, add weight={written(column.title)}; if each row counts once, add weight=false",

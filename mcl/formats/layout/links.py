@@ -8,6 +8,7 @@ from mcl.data import headings
 from mcl.data.cells import loose, plain_number
 from mcl.data.columns import Column
 from mcl.data.faults import excerpt
+from mcl.data.names import missing_values
 from mcl.data.table import Table, titles, written
 from mcl.errors import counted
 from mcl.formats.layout.margins import table_below_units, trim
@@ -165,7 +166,11 @@ def _weight(table: Table, spare: list[Column]) -> Column | None:
     if not table.has_header:
         candidates = spare
     else:
-        numeric = [column for column in spare if column.may_hold_amounts and not headings.suggests_id(column.name)]
+        numeric = [
+            column
+            for column in spare
+            if column.may_hold_amounts(missing_values()) and not headings.suggests_id(column.name)
+        ]
         candidates = named or [c for c in numeric if not (headings.suggests_time(c.name) and _holds_times(c))]
     if len(candidates) > 1:
         message = f"the weight of each link could be {titles(candidates, 'or')}"

@@ -11,6 +11,7 @@ from python_calamine import (
     CalamineSheet,
     CalamineWorkbook,
     CellError,
+    MergedCellsNotLoaded,
     MergedCellsNotSupported,
     SheetTypeEnum,
     SheetVisibleEnum,
@@ -60,7 +61,10 @@ def _chosen(book: CalamineWorkbook, name: str | None) -> CalamineSheet:
 
 def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
     progress("reading a workbook")
-    return book.get_sheet_by_name(name, load_merged_cells=True)
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:  # in OpenDocument
+        return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _require_values(archive: ZipFile, place: int) -> None:
@@ -94,7 +98,7 @@ def _grid(sheet: CalamineSheet, source: str) -> CellGrid:
 def _merged(sheet: CalamineSheet) -> Sequence[tuple[tuple[int, int], tuple[int, int]]]:
     try:
         return sheet.merged_cell_ranges
-    except MergedCellsNotSupported:
+    except (MergedCellsNotSupported, MergedCellsNotLoaded):
         return ()
 
 
