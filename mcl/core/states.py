@@ -8,6 +8,7 @@ from typing import Any, TypeAlias, overload
 
 import numpy as np
 
+from mcl.core.coding import Coding
 from mcl.core.labels import label_of
 from mcl.errors import MclError
 from mcl.numerics.arrays import Array, Ints
@@ -68,8 +69,7 @@ class Variable:
 class States(Sequence[str]):
     """The states in their order, as text.
 
-    A state's code is its place in the whole product, the last variable fastest. `codes` lists those kept, ascending,
-    as Python integers where the product is too large for int64; None keeps all.
+    `codes` lists those of the product that are kept, ascending, in the form that `coding` gives. None keeps all.
     """
 
     def __init__(self, variables: Sequence[Variable], codes: Array | None = None) -> None:
@@ -78,10 +78,12 @@ class States(Sequence[str]):
         self.product = math.prod(map(len, variables))
 
     @cached_property
-    def strides(self) -> list[int]:
-        """Made when they are read: those of a noisy node's thousands of parents would be slow, and never used."""
-        sizes = [len(variable) for variable in self.variables]
-        return [math.prod(sizes[axis + 1 :]) for axis in range(len(sizes))]
+    def coding(self) -> Coding:
+        """Made when it is read: that of a noisy node's thousands of parents would be slow, and never used."""
+        return Coding([len(variable) for variable in self.variables])
+
+    def code(self, index: int) -> int:
+        return index if self.codes is None else self.coding.integer(self.codes, index)
 
     @staticmethod
     def of(values: StateValues) -> "States":
@@ -99,19 +101,21 @@ class States(Sequence[str]):
 
     def positions(self, axis: int, indices: Ints | None = None) -> Ints:
         """For each state, or those given, the position of its value among one variable's values."""
-        size, stride = len(self.variables[axis]), self.strides[axis]
         if self.codes is None and indices is None:
+            size, stride = len(self.variables[axis]), self.coding.strides[axis]
             return np.tile(np.repeat(np.arange(size), stride), self.product // (size * stride))
         codes = indices if self.codes is None else self.codes if indices is None else self.codes[indices]
         assert codes is not None
-        return np.asarray(codes // stride % size, dtype=np.int64)
+        return self.coding.positions(self.coding.array(codes) if self.codes is None else codes, axis).reshape(
+            codes.shape
+        )
 
     def value(self, index: int) -> Any:
         """A state as a name, a number or a tuple of those."""
         if not -len(self) <= index < len(self):
             raise IndexError(index)
-        code = int(index % len(self) if self.codes is None else self.codes[index])
-        parts = [v.values[code // stride % len(v)] for v, stride in zip(self.variables, self.strides, strict=True)]
+        code = self.code(int(index % len(self)))
+        parts = [variable.values[self.coding.position(code, axis)] for axis, variable in enumerate(self.variables)]
         parts = [part.item() if isinstance(part, np.generic) else part for part in parts]
         return parts[0] if len(parts) == 1 else tuple(parts)
 
@@ -158,14 +162,20 @@ class States(Sequence[str]):
         if not isinstance(state, tuple) or len(state) != len(self.variables):
             return None
         code = 0
-        for variable, stride, part in zip(self.variables, self.strides, state, strict=True):
+        for variable, stride, part in zip(self.variables, self.coding.strides, state, strict=True):
             if (position := variable.find(part)) is None:
                 return None
             code += position * stride
         if self.codes is None:
             return code
-        index = int(np.searchsorted(self.codes, code))
-        return index if index < len(self.codes) and self.codes[index] == code else None
+        return None if (index := int(self.indices(self.coding.array(code))[0])) < 0 else index
+
+    def indices(self, codes: Array) -> Ints:
+        """Where some codes stand among the states; -1 for those that are not kept."""
+        if self.codes is None:
+            return self.coding.integers(codes)
+        places = np.minimum(np.searchsorted(self.codes, codes), len(self.codes) - 1)
+        return np.where(self.codes[places] == codes, places, -1)
 
     def index(self, value: Any, start: int = 0, stop: int | None = None) -> int:
         if (found := self.find(value)) is None:

@@ -68,7 +68,7 @@ class Wide:
 
     def floats(self) -> Floats:
         """The nearest doubles: 0 or inf where out of range."""
-        return self._scaled(0)
+        return in_units(self, 0)
 
     def log(self) -> Floats:
         """The natural logarithm of the magnitude."""
@@ -94,7 +94,7 @@ class Wide:
     def __add__(self, other: Any) -> "Wide":
         other = Wide.of(other)
         top = np.maximum(self.exponent, other.exponent)
-        return Wide(self._scaled(top) + other._scaled(top), top)
+        return Wide(in_units(self, top) + in_units(other, top), top)
 
     def __sub__(self, other: Any) -> "Wide":
         return self + -Wide.of(other)
@@ -131,12 +131,8 @@ class Wide:
 
     def sum(self, axis: int | None = None) -> "Wide":
         top = self.exponent.max(axis=axis, keepdims=True, initial=ZERO_EXPONENT)
-        total = self._scaled(top).sum(axis=axis)
+        total = in_units(self, top).sum(axis=axis)
         return Wide(total, top.reshape(np.shape(total)))
-
-    def _scaled(self, exponent: Any) -> Floats:
-        with np.errstate(over="ignore", under="ignore"):
-            return np.asarray(np.ldexp(self.mantissa, np.clip(self.exponent - exponent, -2200, 2200).astype(np.int32)))
 
 
 # The three number types that the same query code runs on: doubles, Fractions and Wide.
@@ -149,6 +145,13 @@ def as_floats(numbers: Numbers) -> Floats:
     return np.asarray(numbers, dtype=np.float64)
 
 
+def in_units(numbers: Numbers, exponent: Any) -> Floats:
+    """numbers / 2^exponent in doubles, which is exact but for 0 or inf where it is out of range."""
+    mantissa, own = (numbers.mantissa, numbers.exponent) if isinstance(numbers, Wide) else (numbers, 0)
+    with np.errstate(over="ignore", under="ignore"):
+        return np.asarray(np.ldexp(mantissa, np.clip(own - exponent, -2200, 2200).astype(np.int32)))
+
+
 def is_exact(numbers: Numbers) -> bool:
     return not isinstance(numbers, Wide) and numbers.dtype == object
 
@@ -158,7 +161,7 @@ def sum_by(groups: Ints, numbers: Numbers, count: int) -> Numbers:
     if isinstance(numbers, Wide):
         top = np.full(count, ZERO_EXPONENT)
         np.maximum.at(top, groups, numbers.exponent)
-        return Wide(np.bincount(groups, numbers._scaled(top[groups]), count), top)
+        return Wide(np.bincount(groups, in_units(numbers, top[groups]), count), top)
     if numbers.dtype == object:
         totals = np.full(count, Fraction(0), dtype=object)
         np.add.at(totals, groups, numbers)

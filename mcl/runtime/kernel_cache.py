@@ -41,7 +41,7 @@ def fingerprint(functions: list[Any], names: dict[str, Any]) -> str:
             frozen += [getattr(found, attribute, None) for attribute in used]
         elif isinstance(found, int | float | tuple | np.generic | np.ndarray):
             frozen.append(found.tolist() if isinstance(found, np.ndarray) else found)
-    sources = names["__file__"], Path(__file__).with_name("compiler.py")  # The second holds the compiler's options.
-    return hashlib.sha256(b"".join(Path(file).read_bytes() for file in sources) + repr(frozen).encode()).hexdigest()[
-        :12
-    ]
+    sources = sorted({function.__globals__["__file__"] for function in functions})  # A helper may be imported.
+    sources.append(Path(__file__).with_name("compiler.py"))  # which holds the compiler's options
+    text = b"".join(Path(file).read_bytes() for file in sources) + repr(frozen).encode()
+    return hashlib.sha256(text).hexdigest()[:12]

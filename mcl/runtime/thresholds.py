@@ -12,7 +12,9 @@ WORTH_A_PROCESS: float = 3e10  # machine operations in a library call; flint and
 
 # ---- Building a chain
 LONG_INTEGER_BITS = 2000  # past which only an integer's first bits are turned into decimal digits
-BULK_BINOMIALS = 2000  # branches, from which `binomial` is worked out in doubles
+WORD_BITS = 62  # of a state's code that one machine word holds
+WORTH_ESTIMATING = 300  # branches, from which powers and distributions are worked out in pairs of doubles
+BOUNDED_CHUNK = 8192  # of those at a time
 LONG_SORT = 20_000_000  # edges, from which Ctrl-C can leave a sort
 FEW_DESCENTS = 64  # in a list of edges, below which merging its sorted runs beats sorting it
 THIN_LEVEL = 500  # states in a level of `reachable` that costs more in overhead than in work
@@ -61,15 +63,18 @@ CHEAP_EXACT_STATE = 150  # for one state that is eliminated singly in fractions;
 SOLVES_BEFORE_INVERTING = 20  # that rest
 
 # ---- Iterating in place of eliminating
-CHEAP_ELIMINATION: float = 3e10  # multiplications that are not worth trying to avoid
-CHEAP_PER_TRANSITION: float = 2e4  # the same, for each transition
-MANY_TRANSITIONS = 500_000  # past this and a strong leak, iteration is tried before any plan is made
+SMALL_LEVEL: float = 400  # states at one distance from a root, up to which elimination is tried first
+LEVEL_CUBE_PER_TRANSITION: float = 5000  # or up to which the cube of their number is this for each transition
+CHEAP_ELIMINATION: float = 3e10  # multiplications within which it is then carried out
+CHEAP_PER_TRANSITION: float = 2e4  # the same, for each transition; about the cost of a slow iteration
+MANY_TRANSITIONS = 500_000  # past this and a strong leak, iteration is tried first on any shape
 STRONG_LEAK = 0.05  # the least chance of a jump, or share lost to a discount
-GLANCE_TERMS = 100  # of the series, after which it is first judged
-TRIAL_TERMS = 600  # and after which it gives way to an elimination that the limits allow
-LONGEST_PERIOD = 400  # that iteration follows
-ROW_CHUNK = 256  # entries of a long row that are summed apart, which bounds their rounding
-WORTH_ANCHORING = 5000  # states, above which the stationary solve starts from a busy one
+SWEEP_PATIENCE = 50  # steps that gain no digit, after which sweeps alone are given up
+MULTILEVEL_PATIENCE = 60  # and sweeps with coarse levels
+COARSEST: float = 0.25  # a level is eliminated once that is likely to cost this share of the work allowed for it
+VISIT_WORK: float = 30_000  # multiplications that take as long as the calls from Python in one visit to a level
+FEW_ANCHORS = 4  # each takes a solve of its own, so past this many a dearer elimination is looked for
+ITERATION_THREADS = 300_000  # entries in a pass that is worth sharing between threads
 
 # ---- Fractions that nobody asked for
 RETRY_STATES = 500  # up to which a chain is redone in fractions where rounding leaves doubt

@@ -10,11 +10,13 @@ from typing import NamedTuple
 from mcl.runtime import thresholds
 from mcl.runtime.context import Context, using
 from tests.oracles.computed_networks import check_fitted, check_networks
+from tests.oracles.estimated_rules import check_estimates
+from tests.oracles.iterated_chains import check_iterated, check_traps
 from tests.oracles.network_expressions import check_expressions
 from tests.oracles.other_queries import check_mixing, check_paths, check_spectra
 from tests.oracles.sampled_networks import check_audits, check_sampled_networks
 from tests.oracles.scripts_and_files import check_building, check_files
-from tests.oracles.solved_chains import check_cancelling, check_solved
+from tests.oracles.solved_chains import check_cancelling, check_solved, check_systems
 from tests.oracles.stepped_chains import check_stepped
 
 HUGE = 10**15
@@ -38,8 +40,12 @@ DISSECTED = {**ORDERED, "TREE_LIKE": 0, "DISSECTION_LEAF": 2, "WORTH_MEASURING":
 BY_DEGREE = {**ORDERED, "TREE_LIKE": 99}
 LARGE = {**FRONTS, "LARGE_FRONT": 0, "LARGE_WIDE_FRONT": 0, "PANEL": 3, "ELIMINATION_THREADS": 0}
 SHARED = {**DISSECTED, "ELIMINATION_THREADS": 0, "SUBTREES": 3}
-ITERATED = {**FRONTS, "MANY_TRANSITIONS": 0, "STRONG_LEAK": 0, "GLANCE_TERMS": 20, "TRIAL_TERMS": 40}
-COSTLY = {**ORDERED, "CHEAP_ELIMINATION": -1, "CHEAP_PER_TRANSITION": -1, "GLANCE_TERMS": 4, "TRIAL_TERMS": 4}
+TANGLED = {**FRONTS, "SMALL_LEVEL": 0, "LEVEL_CUBE_PER_TRANSITION": 0, "TREE_LIKE": 0, "HUB_DEGREE": 99}
+PATIENT = {"SWEEP_PATIENCE": 50, "MULTILEVEL_PATIENCE": 60}
+COARSENED = {**PATIENT, "SWEEP_PATIENCE": 0, "COARSEST": 0, "VISIT_WORK": 0}
+LEAKY = {**FRONTS, "MANY_TRANSITIONS": 0, "STRONG_LEAK": 0}
+COSTLY = {**ORDERED, "CHEAP_ELIMINATION": -1, "CHEAP_PER_TRANSITION": -1}
+ESTIMATED = {"WORTH_ESTIMATING": 0}
 IN_DOUBLES = {"SMALL_SPECTRUM": 0, "FEW_EIGENVALUES": 0}
 GUESSED = {"WORTH_GUESSING": 0, "STRETCH": 5}
 THIN = {"THIN_LEVELS": 12, "STATES_PER_LEVEL": 50}
@@ -60,15 +66,16 @@ FORCINGS = {
     **group(
         check_spectra, IN_DOUBLES, EXACT_SPECTRUM=(0, HUGE), FEW_EIGENVALUES=(0, HUGE), DENSE_EIGENVALUES=(0, HUGE)
     ),
-    **group(check_building, {}, LONG_INTEGER_BITS=(0, HUGE), BULK_BINOMIALS=(0, HUGE), LONG_SORT=(0, HUGE)),
+    **group(check_building, {}, LONG_INTEGER_BITS=(0, HUGE), WORD_BITS=(2, 62), LONG_SORT=(0, HUGE)),
     **group(check_building, {}, FEW_DESCENTS=(0, HUGE)),
+    **group(check_estimates, ESTIMATED, WORTH_ESTIMATING=(0, HUGE), BOUNDED_CHUNK=(7, HUGE)),
     **group(check_building, THIN, THIN_LEVEL=(2, HUGE), THIN_LEVELS=(2, HUGE), STATES_PER_LEVEL=(0, 10**3)),
     **group(check_building, THIN, MOST_GUESSES=(1, HUGE)),
     **group(check_stepped, {}, SQUARING_PRICE=(0, math.inf), QUICK_SQUARING=(0, HUGE)),
     **group(check_stepped, {"SQUARING_PRICE": 0}, SQUARING_BATCH=(1, HUGE), WIDE_PRODUCT_SLICE=(1, HUGE)),
     **group(check_stepped, STEPPING, SHORTEST_RUN=(1, HUGE), LONGEST_PIECE=(1, HUGE), STEP_THREADS=(0, HUGE)),
     **group(check_stepped, STEPPING, DENSE_READER=(0, 1)),
-    **group(check_solved, {}, WIDEST_BAND=(-1, 99), MATRICES_HELD=(0, HUGE), WORTH_ANCHORING=(0, HUGE)),
+    **group(check_solved, {}, WIDEST_BAND=(-1, 99), MATRICES_HELD=(0, HUGE)),
     **group(check_solved, {}, KEPT_SYSTEMS=(0, HUGE), KEPT_FILL=(0, HUGE)),
     **group(check_solved, FRONTS, PANEL=(1, 999), SMALL_COMPONENT=(1, HUGE)),
     **group(check_solved, ORDERED, NARROW_COMPONENT=(0, 99), DENSE_COMPONENT=(0, 99), TREE_LIKE=(0, 99)),
@@ -82,9 +89,13 @@ FORCINGS = {
     **group(check_solved, SHARED, ELIMINATION_THREADS=(0, HUGE), SUBTREES=(1, 9), ELIMINATION_SLICE=(9, HUGE)),
     **group(check_exactly, {}, CHEAP_EXACT_STATE=(0, HUGE)),
     **group(check_exactly, {"CHEAP_EXACT_STATE": 0}, SOLVES_BEFORE_INVERTING=(0, HUGE)),
-    **group(check_solved, COSTLY, CHEAP_ELIMINATION=(-1, HUGE), CHEAP_PER_TRANSITION=(2, HUGE)),
-    **group(check_solved, ITERATED, MANY_TRANSITIONS=(0, HUGE), STRONG_LEAK=(0, 1), ROW_CHUNK=(1, HUGE)),
-    **group(check_solved, ITERATED, GLANCE_TERMS=(0, 100), TRIAL_TERMS=(0, 200), LONGEST_PERIOD=(0, HUGE)),
+    **group(check_systems, COSTLY, CHEAP_ELIMINATION=(-1, HUGE), CHEAP_PER_TRANSITION=(2, HUGE)),
+    **group(check_systems, LEAKY, MANY_TRANSITIONS=(0, HUGE), STRONG_LEAK=(0, 1)),
+    **group(check_systems, {**TANGLED, "TREE_LIKE": 3.5}, SMALL_LEVEL=(0, HUGE), LEVEL_CUBE_PER_TRANSITION=(0, HUGE)),
+    **group(check_systems, {**TANGLED, **COARSENED}, MULTILEVEL_PATIENCE=(0, 99)),
+    **group(check_iterated, PATIENT, SWEEP_PATIENCE=(0, 99), ITERATION_THREADS=(0, HUGE)),
+    **group(check_iterated, COARSENED, COARSEST=(0, HUGE), VISIT_WORK=(0, HUGE)),
+    **group(check_traps, PATIENT, FEW_ANCHORS=(0, HUGE)),
     **group(check_cancelling, {}, RETRY_STATES=(0, HUGE), RETRY_TRANSITIONS=(0, HUGE)),
     **group(check_paths, GUESSED, GUIDE_CELLS=(0, 2**20), WORTH_GUESSING=(0, HUGE), STRETCH=(1, 999)),
     **group(check_paths, {}, LEG=(1, 2**20), BLOCK_STEPS=(1, HUGE)),

@@ -17,7 +17,7 @@ import mcl
 def check_building(seed):
     rng = random.Random(seed)
     # The product of the variables is small, or far too large to try; and the levels repeat a pattern, or may not.
-    for far, back in product((80, 10**12), (1, rng.randint(2, 7))):
+    for far, back in product((80, 10**12, 4 * 10**18), (1, rng.randint(2, 7))):
         up, last = rng.randint(1, 3), rng.randint(60, 77)
         session = mcl.Session()
         session.run(f"""chain c {{ states (x in 0..{far}, y in 0..2) reachable; start (1, 0)

@@ -20,10 +20,15 @@ from tests.chains.solving import KINDS, SHAPES, assert_same, dot, mix, numbers, 
 
 def check_solved(seed, exact=False, kind=None):
     """Both sides of a system on every kind and shape of chain, and every query on one of them."""
+    cases = check_systems(seed, exact)
+    check_every_query(cases[KINDS.index(kind) if kind else seed // 2 % len(KINDS)], exact, seed % 2)
+
+
+def check_systems(seed, exact=False):
     cases = [random_case(kind, seed % 2, 7 if kind == "beyond" else 12) for kind in KINDS]
     for case in cases + [shaped_case(shape, seed % 2) for shape in SHAPES]:
         check_system(case, case.chain(exact), exact, random.Random(seed % 2))
-    check_every_query(cases[KINDS.index(kind) if kind else seed // 2 % len(KINDS)], exact, seed % 2)
+    return cases
 
 
 def check_every_query(case, exact, seed):

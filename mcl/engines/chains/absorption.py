@@ -43,7 +43,7 @@ def _endings(chain: Chain, start: Start, moments: int) -> tuple[Solver, list[Num
     """P(end), and then E[steps; end]: solved start by start, or class by class if the classes are fewer."""
     ends = closed_classes(chain)
     limits().check("result", start.count * len(ends), "an answer for each start and closed class")
-    solver = Solver(chain, ends.of_state < 0)
+    solver = Solver(chain, ends.of_state < 0, solves=min(start.count, len(ends)))
 
     def from_one_start(which: int) -> list[Numbers]:
         mass = start_mass(chain, start, which)

@@ -64,7 +64,7 @@ def reach(chain: Chain, start: Start, avoiding: Bools | None, reach_one: Callabl
 
 def _entries(chain: Chain, start: Start, inside: Bools) -> Answer:
     """The mean number of spells in each state inside, from step 1 on."""
-    solver, leaving = Solver(chain, inside), leaving_chances(chain)
+    solver, leaving = Solver(chain, inside, solves=start.count), leaving_chances(chain)
     lines: list[Numbers] = []
     for which in range(start.count):
         progress("solving", which / start.count)

@@ -16,7 +16,6 @@ from mcl.numerics.answer import Answer
 from mcl.numerics.arithmetic import indicator, narrowed, over, plus, positive, short_of_one, times, where, zeros_like
 from mcl.numerics.arrays import Bools, Ints
 from mcl.numerics.wide import Numbers, as_floats, sum_by
-from mcl.runtime import thresholds
 from mcl.runtime.context import limits
 
 
@@ -103,27 +102,27 @@ def _mean(chain: Chain, start: Start | None, reward: Numbers) -> Answer:
 
 
 def _stationary(chain: Chain) -> Answer:
-    """Shares go by the visits from one renewal to the next: a jump, or a visit to one fixed state."""
-    ends, anchors = closed_classes(chain), _anchors(chain)
-    inside = ends.of_state >= 0
-    renewed = zeros_like(chain.rows.data, len(chain))
-    if chain.jump and len(jumping := np.flatnonzero(inside & positive(chain.jump.chance))):
+    """Shares go by the visits from one renewal to the next: a jump, or a visit to one fixed state.
+
+    Any state is as accurate, but iteration is quick only with one that is often visited.
+    """
+    ends = closed_classes(chain)
+    anchors, renewed = ends.members[ends.bounds[:-1]], zeros_like(chain.rows.data, len(chain))
+    if chain.jump and len(jumping := np.flatnonzero((ends.of_state >= 0) & positive(chain.jump.chance))):
         anchors, renewed = np.delete(anchors, ends.of_state[jumping[0]]), chain.jump.target
-    inside[anchors] = False
+    solver = _between_renewals(chain, anchors, solves=1)
+    if not chain.jump and not solver.is_eliminated():
+        from mcl.engines.chains.solve.iterative.anchors import busiest
+
+        solver = _between_renewals(chain, anchors := busiest(chain.rows, ends), solves=0)
     rows = select_rows(chain.rows, np.sort(anchors))
-    solver = Solver(chain, inside, jumps=False, enough=0.49 * PROMISED)  # A share is a quotient of two results.
     visits = solver.left(plus(renewed, sum_by(rows.indices, rows.data, len(chain))))
-    visits = plus(visits, indicator((ends.of_state >= 0) & ~inside, visits))
+    visits = plus(visits, indicator((ends.of_state >= 0) & ~solver.inside, visits))
     totals = sum_by(ends.of_state[ends.members], visits[ends.members], len(ends))
     return solver.answer(over(visits, totals if len(ends) == 1 else totals[ends.of_state]), 2)
 
 
-def _anchors(chain: Chain) -> Ints:
-    """A state of each closed class. Any is as accurate, but iteration is faster with one that is often visited."""
-    ends, rows = closed_classes(chain), chain.rows
-    if len(chain) <= thresholds.WORTH_ANCHORING or chain.jump or chain.is_exact:
-        return np.asarray(ends.members[ends.bounds[:-1]])
-    inflow = np.bincount(rows.indices, as_floats(rows.data), len(chain))[ends.members]
-    most = np.repeat(np.maximum.reduceat(inflow, ends.bounds[:-1]), np.diff(ends.bounds))
-    best = np.flatnonzero(inflow == most)
-    return np.asarray(ends.members[best[np.searchsorted(best, ends.bounds[:-1])]])
+def _between_renewals(chain: Chain, anchors: Ints, solves: int) -> Solver:
+    inside = closed_classes(chain).of_state >= 0
+    inside[anchors] = False
+    return Solver(chain, inside, jumps=False, solves=solves)

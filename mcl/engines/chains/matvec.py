@@ -21,7 +21,7 @@ def select_rows(rows: CsrMatrix, states: Ints) -> CsrMatrix:
 
 def _entries_into(rows: CsrMatrix, mask: Bools) -> tuple[Ints, Ints]:
     """The entries whose column is in a set, and their rows."""
-    entries = np.flatnonzero(mask.take(rows.indices))
+    entries = np.flatnonzero(mask.take(rows.indices) if mask.any() else [])
     return entries, np.searchsorted(rows.indptr, entries, side="right") - 1
 
 

@@ -39,7 +39,7 @@ def visits(chain: Chain, start: Start, until: Bools | None, discount: int | Frac
     """The mean number of visits to each state."""
     limits().check("result", start.count * len(chain), "an answer for each start and state")
     inside, trapped = _split(chain, until, discount)
-    solver, ends = Solver(chain, inside, discount), closed_classes(chain)
+    solver, ends = Solver(chain, inside, discount, solves=start.count), closed_classes(chain)
     lines = []
     for which in range(start.count):
         progress("solving", which / start.count)

@@ -64,11 +64,12 @@ def periods(chain: Chain) -> Ints:
     return chain.remember("periods", lambda: _periods(chain))
 
 
-def reachable(rows: CsrMatrix, seeds: Ints) -> Bools:
-    """The states that some path from a seed visits, the seeds included."""
+def reachable(rows: CsrMatrix, seeds: Ints, within: Bools | None = None) -> Bools:
+    """The states that some path from a seed visits, the seeds included. Given a set, seeds and paths are within it."""
     seen = np.zeros(rows.size, dtype=bool)
     seen[seeds] = True
-    _spread.unsliced(rows.size + len(rows.indices))(rows.indptr, rows.indices, seen)
+    free = ~seen if within is None else within & ~seen
+    _spread.unsliced(rows.size + len(rows.indices))(rows.indptr, rows.indices, seen, free)
     return seen
 
 
@@ -136,8 +137,8 @@ def _periods(chain: Chain) -> Ints:
 
 
 @allocating_kernel
-def _spread(indptr: Ints, indices: Ints, seen: Bools) -> None:
-    """Breadth-first search: mark every state that can be reached from a marked one."""
+def _spread(indptr: Ints, indices: Ints, seen: Bools, free: Bools) -> None:
+    """Breadth-first search: mark every free state that can be reached from a marked one."""
     queue = np.empty(len(seen), dtype=np.int32)
     head = tail = 0
     for state in range(len(seen)):
@@ -146,8 +147,8 @@ def _spread(indptr: Ints, indices: Ints, seen: Bools) -> None:
             tail += 1
     while head < tail:
         for entry in range(indptr[queue[head]], indptr[queue[head] + 1]):
-            if not seen[indices[entry]]:
-                seen[indices[entry]] = True
+            if free[indices[entry]]:
+                seen[indices[entry]], free[indices[entry]] = True, False
                 queue[tail] = indices[entry]
                 tail += 1
         head += 1

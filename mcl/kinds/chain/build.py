@@ -142,7 +142,7 @@ def _from_rules(syntax: tree.Chain, frame: Frame) -> tuple[ChainNames, Transitio
         codes = np.flatnonzero(np.broadcast_to(condition(block.states.where, frame.over(names)), len(names.states)))
         if not len(codes):
             raise MclError("no state meets this condition", span=block.states.where.span)
-        names.states = States(names.states.variables, codes)
+        names.states = States(names.states.variables, names.states.coding.array(codes))
 
     def transitions(exact: bool) -> tuple[CsrMatrix, None]:
         whole = frame.over(names)
@@ -166,10 +166,10 @@ def _reachable(block: tree.Block, names: ChainNames, frame: Frame) -> Array:
             "reachable needs a start to explore from", 'add a line such as "start (0, 0)"', block.states.span
         )
     names.start = _declared_start(block.start, frame.over(names, 0))
-    dtype = names.start.codes.dtype
+    coding = names.states.coding
 
     def allowed(codes: Array) -> Bools:
-        kept: Bools = codes >= 0
+        kept = coding.is_state(codes)
         if where and kept.any():
             kept[kept] = condition(where, frame.over(names, codes[kept]))
         return kept
@@ -178,14 +178,14 @@ def _reachable(block: tree.Block, names: ChainNames, frame: Frame) -> Array:
         frontier = frame.over(names, codes)
         flows = RuleCompiler(block.rules, frontier, names.states, _absorbing(block, frontier), whole=False).apply()
         sources = np.concatenate([np.arange(0), *(flow.rows for flow in flows)])
-        targets = [np.broadcast_to(np.asarray(flow.targets, dtype=dtype), len(flow.rows)) for flow in flows]
+        targets = [np.broadcast_to(coding.array(flow.targets), len(flow.rows)) for flow in flows]
         reached = np.concatenate([codes[:0], *targets])
         kept = allowed(reached)
         return (sources, reached) if kept.all() else (sources[kept], reached[kept])
 
     if not allowed(names.start.codes).all():
         raise MclError('the start does not meet the "where" condition', span=block.start.span)
-    return explore(names.start.codes, successors, names.states.product, names.title)
+    return explore(names.start.codes, successors, coding, names.title)
 
 
 # ---- From links

@@ -10,7 +10,7 @@ from mcl.core.results import Result
 from mcl.engines.chains.chain import Start
 from mcl.errors import MclError
 from mcl.language.environment.frames import Frame
-from mcl.language.environment.state_codes import code_of, combined, indices_of, positions_in
+from mcl.language.environment.state_codes import code_of, indices_of, positions_in
 from mcl.language.expressions.conditions import condition
 from mcl.language.expressions.evaluator import evaluate, placed, plain_value
 from mcl.language.expressions.lints import axis_named
@@ -22,7 +22,6 @@ from mcl.language.values.result_values import error_bounds_of, plain, plain_cell
 from mcl.language.values.types import MISSING, NUMBERS, Value, described, shown
 from mcl.language.values.vectors import as_numbers, gather, item, lift, merged, varies, vector_of
 from mcl.numerics.arrays import Array, Ints
-from mcl.numerics.rationals import ROOM
 from mcl.numerics.wide import Wide, as_floats, sum_by
 from mcl.runtime.context import limits, note
 from mcl.syntax import tree
@@ -44,8 +43,8 @@ class Weights(NamedTuple):
 def indices_in(codes: Array, frame: Frame) -> Ints:
     assert frame.model
     indices = np.asarray(indices_of(codes, frame.model.states), dtype=np.int64)
-    for code in codes[indices < 0][:1].tolist():
-        state = frame.over(frame.model, code).state()
+    for row in np.flatnonzero(indices < 0)[:1].tolist():
+        state = frame.over(frame.model, frame.model.states.coding.integer(codes, row)).state()
         raise MclError(f'{shown(state)} is not a state of {frame.model.title}: "where" or "reachable" leaves it out')
     return indices
 
@@ -58,7 +57,7 @@ def _codes(states: list[Value], frame: Frame) -> Array:
         codes.append(code_of(label.state if label and label.state is not MISSING else state, frame.model.states))
         if codes[-1] < 0:
             raise not_a_state(state, frame.model)
-    return np.array(codes, dtype=np.int64 if frame.model.states.product < ROOM else object)
+    return frame.model.states.coding.array(codes)
 
 
 def _every_code(frame: Frame) -> Array:
@@ -67,7 +66,7 @@ def _every_code(frame: Frame) -> Array:
     if states.codes is not None:
         return states.codes
     limits().check("states", states.product, f"listing every state of {frame.model.title}")
-    return np.arange(states.product)
+    return states.coding.array(np.arange(states.product))
 
 
 def _weights_in(value: Value, frame: Frame) -> Weights | None:
@@ -108,9 +107,9 @@ def distribution(expression: tree.Expression, frame: Frame, partial_states: bool
                     (axis, 0, positions_in(states.variables[axis], plain_value(to, first)))
                     for axis, to in changes(expression, first)
                 ]
-                if (code := int(combined(states, 0, moves))) < 0:
+                if (code := int(states.coding.moved(0, moves))) < 0:
                     raise not_a_state(evaluate(expression, first), frame.model)
-                return Weights(np.array([code], dtype=np.int64 if states.product < ROOM else object), 1)
+                return Weights(states.coding.array(code), 1)
             case tree.Update() | tree.Word() | tree.Range() | tree.Unary(operator="not") | tree.Collection(bracket="{"):
                 return None
             case tree.Name(text="uniform" | "stationary"):

@@ -50,7 +50,7 @@ def _as_written(numbers: Numbers) -> Value:
 def start_as_written(start: Start | None, states: States) -> Weights | None:
     if start is None:
         return None
-    codes = start.states if states.codes is None else states.codes[start.states]
+    codes = states.coding.array(start.states) if states.codes is None else states.codes[start.states]
     return Weights(codes, 1 if start.weights is None else _as_written(start.weights))
 
 

@@ -6,9 +6,10 @@ from typing import Any, cast
 
 import numpy as np
 
+from mcl.core.coding import Codes
 from mcl.core.states import States, Variable
 from mcl.language.environment.scope import Env
-from mcl.language.environment.state_codes import Codes, encode
+from mcl.language.environment.state_codes import encode
 from mcl.language.values.types import MISSING, Categorical, Missing, Truth, Value, shown
 from mcl.language.values.vectors import gather, item, vector_of
 from mcl.numerics.arrays import Array, Ints
@@ -167,16 +168,14 @@ class Frame:
     def _new_column(self, kind: str, axis: int) -> Value:
         assert self.model
         if kind == "code":
-            return np.arange(self.size)
+            return self.model.states.coding.array(np.arange(self.size))
         states = self.model.states
         variable = states.variables[axis]
         if kind == "position":
             codes = self.codes()
-            if len(states.variables) == 1:
-                return codes
-            above = codes // states.strides[axis]
-            positions = above - above // len(variable) * len(variable) if axis else above  # faster than %
-            return positions if isinstance(positions, int) else positions.astype(np.int64, copy=False)
+            return (
+                states.coding.position(codes, axis) if isinstance(codes, int) else states.coding.positions(codes, axis)
+            )
         positions, values = self.position(axis), variable.values
         if isinstance(positions, int):
             return int(values[positions]) if isinstance(values, np.ndarray) else values[positions]

@@ -1,19 +1,15 @@
-"""States as integer codes: their places in the product of a model's variables, for one situation or for many."""
+"""From values to the codes of states, for one situation or for many."""
 
-from collections.abc import Sequence
-from typing import TypeAlias, cast
+from typing import cast
 
 import numpy as np
 
+from mcl.core.coding import Codes
 from mcl.core.states import States, Variable
 from mcl.language.values.scalars import identity
-from mcl.language.values.types import NUMBERS, Categorical, Truth, Value
-from mcl.language.values.vectors import lift
-from mcl.numerics.arrays import Array
+from mcl.language.values.types import NUMBERS, Categorical, Value
+from mcl.language.values.vectors import lift, tabulated
 from mcl.numerics.rationals import ROOM, Rationals
-
-# One integer that holds in every situation, or an array with one for each. Past 62 bits it holds Python integers.
-Codes: TypeAlias = int | Array
 
 
 def positions_in(variable: Variable, value: Value) -> Codes:
@@ -40,20 +36,6 @@ def _codes_of(integers: Value) -> Codes:
     return codes
 
 
-def combined(states: States, code: Codes, changes: Sequence[tuple[int, Codes, Codes]]) -> Codes:
-    """A code after changes of (axis, old position, new position); -1 where a new position is."""
-    outside: Truth = False
-    for axis, old, new in changes:
-        moved = new - old
-        if states.product >= ROOM and not isinstance(moved, int):
-            moved = moved.astype(object)
-        code = code + (moved * states.strides[axis] if states.strides[axis] > 1 else moved)
-        outside = outside | (new < 0)
-    if isinstance(code, int):
-        return -1 if outside else code
-    return np.where(outside, -1, code) if np.any(outside) else code
-
-
 def encode(state: Value, states: States) -> Codes:
     """The code of a state, or of each row's; -1 where it is outside the product of the variables."""
     count = len(states.variables)
@@ -62,10 +44,13 @@ def encode(state: Value, states: States) -> Codes:
     if isinstance(state, str):
         state = tuple(part.strip() for part in state.strip("()").split(","))  # as a result's label spells it
     if type(state) is Categorical:
-        return _codes_of(lift(lambda single: encode(single, states), state))
+        table = tabulated(state)
+        return states.coding.array([code_of(single, states) for single in table.values])[table.codes]
     if not isinstance(state, tuple) or len(state) != count:
         return -1
-    return combined(states, 0, [(axis, 0, positions_in(states.variables[axis], state[axis])) for axis in range(count)])
+    return states.coding.moved(
+        0, [(axis, 0, positions_in(states.variables[axis], state[axis])) for axis in range(count)]
+    )
 
 
 def code_of(state: Value, states: States) -> int:
@@ -75,8 +60,6 @@ def code_of(state: Value, states: States) -> int:
 
 def indices_of(codes: Codes, states: States) -> Codes:
     """Where codes stand among the states that are kept; -1 for the others."""
-    if states.codes is None:
-        return codes
-    places = np.minimum(np.searchsorted(states.codes, codes), len(states.codes) - 1)
-    indices = np.where(states.codes[places] == codes, places, -1)
-    return int(indices) if isinstance(codes, int) else indices
+    if not isinstance(codes, int):
+        return states.indices(codes)
+    return codes if states.codes is None else int(states.indices(states.coding.array(codes))[0])

@@ -12,7 +12,7 @@ from mcl.language.expressions.names import require_arity, undefined_function
 from mcl.language.values import scalars
 from mcl.language.values.functions import BUILT_IN, entry, has_key
 from mcl.language.values.result_values import contents, plain, result_from
-from mcl.language.values.types import MISSING, NUMBERS, Range, Value, described, items_of, shown, simplest
+from mcl.language.values.types import MISSING, NUMBERS, Missing, Range, Value, described, items_of, shown, simplest
 from mcl.language.values.vectors import lift, varies, vector_of
 from mcl.runtime.context import progress
 from mcl.syntax import tree
@@ -21,17 +21,14 @@ from mcl.syntax import tree
 def call(expression: tree.Access, frame: Frame) -> Value:
     subject, count = expression.subject, len(expression.arguments)
     if isinstance(subject, tree.Name):
-        name = subject.text
-        function = frame.local(name)
-        function = frame.env.get(name) if function is MISSING else function
-        if name in BUILT_IN and not isinstance(function, Function) and getattr(function, "kind", None) != "formula":
+        if is_built_in(name := subject.text, frame):
             require_arity(name, count)
             first, *others = expression.arguments
             arguments = [evaluator.evaluate(first, frame)]
             if name == "get":
                 arguments.append(key_of(arguments[0], others.pop(0), frame))
             return BUILT_IN[name](*arguments, *(evaluator.evaluate(argument, frame) for argument in others))
-        if function is MISSING:
+        if (function := named(name, frame)) is MISSING:
             raise undefined_function(subject, frame)
     else:
         function = evaluator.evaluate(subject, frame)
@@ -44,6 +41,18 @@ def call(expression: tree.Access, frame: Frame) -> Value:
             'to multiply, write "*"',
         )
     return evaluator.evaluate(*body_of(function, arguments, frame))
+
+
+def named(name: str, frame: Frame) -> Value | Missing:
+    """What the script itself has given this name, as far as a call can see."""
+    return frame.env.get(name) if (local := frame.local(name)) is MISSING else local
+
+
+def is_built_in(name: str, frame: Frame) -> bool:
+    if name not in BUILT_IN:
+        return False
+    own = named(name, frame)
+    return not isinstance(own, Function) and getattr(own, "kind", None) != "formula"
 
 
 def body_of(function: Function, arguments: Sequence[Value], frame: Frame) -> tuple[tree.Expression, Frame]:

@@ -1,6 +1,6 @@
 """Conditions. What they guard is evaluated only in the situations that pass."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -94,18 +94,24 @@ def rows_where(holds: Truth) -> Ints | None:
     return np.flatnonzero(holds)
 
 
-def conditional(expression: tree.Conditional, frame: Frame) -> Value:
-    parts: list[tuple[Ints, Value]] = []
+def cases(expression: tree.Conditional, frame: Frame) -> Iterator[tuple[Ints | None, Frame, tree.Expression]]:
+    """Each value that some situations take: their rows (None: all of them), a frame of just those, and its syntax."""
     inner, rows = frame, None
     for test, value in zip((*expression.conditions, None), expression.values, strict=True):
-        taken = passing(test, inner)
-        if taken is None:
-            if rows is None:
-                return evaluator.evaluate(value, inner)
-            return merged(frame.size, [*parts, (rows, evaluator.plain_value(value, inner))])
+        if (taken := passing(test, inner)) is None:
+            yield rows, inner, value
+            return
         if len(taken):
             rows = np.arange(frame.size) if rows is None else rows
-            parts.append((rows[taken], evaluator.plain_value(value, inner.subset(taken))))
+            yield rows[taken], inner.subset(taken), value
             rows = np.delete(rows, taken)
             inner = frame.subset(rows)
-    raise AssertionError("the last value has no condition")
+
+
+def conditional(expression: tree.Conditional, frame: Frame) -> Value:
+    parts: list[tuple[Ints, Value]] = []
+    for rows, inner, value in cases(expression, frame):
+        if rows is None:
+            return evaluator.evaluate(value, inner)
+        parts.append((rows, evaluator.plain_value(value, inner)))
+    return merged(frame.size, parts)

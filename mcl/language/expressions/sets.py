@@ -121,7 +121,9 @@ def _among(codes: list[int], frame: Frame) -> Truth:
     own = frame.codes()
     if isinstance(own, int):
         return own in codes
-    return np.asarray(own == codes[0]) if len(codes) == 1 else np.isin(own, codes)
+    assert frame.model
+    wanted = frame.model.states.coding.array(codes)
+    return np.asarray(own == wanted) if len(codes) == 1 else np.isin(own, wanted)
 
 
 def _state_in(value: Value, syntax: tree.Expression, frame: Frame, strict: bool) -> Truth:

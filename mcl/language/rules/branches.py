@@ -5,10 +5,13 @@ from fractions import Fraction
 
 import numpy as np
 
+from mcl.core.coding import Codes
 from mcl.core.states import States
 from mcl.errors import MclError, did_you_mean, listing
 from mcl.language.environment.frames import Frame
-from mcl.language.environment.state_codes import Codes, combined, encode, indices_of, positions_in
+from mcl.language.environment.scope import Function
+from mcl.language.environment.state_codes import encode, indices_of, positions_in
+from mcl.language.expressions.calls import named
 from mcl.language.expressions.evaluator import placed, plain_value
 from mcl.language.expressions.lints import axis_named, values_text
 from mcl.language.expressions.names import changes
@@ -24,6 +27,24 @@ from mcl.syntax.stray_text import find_decimal_comma
 # The index of an entry of a whole row, or None for the branch's target; its probability; and where that is written.
 RowEntry = tuple[int | None, Value, tree.Expression]
 _ONE_AND_ROUNDING = 1 + Fraction(1, 10**9)  # of a probability that came from a result
+SMALL_POWER = 3  # up to which a fraction's power is cheap
+COSTLY = {"exp": 1, "log": 1, "sqrt": 1, "choose": 2, "poisson": 2, "binomial": 3}  # with their numbers of arguments
+
+
+def is_costly(expression: tree.Syntax, frame: Frame, depth: int = 0) -> bool:
+    """Whether it, or a function that it calls, may make long fractions or irrational numbers."""
+    for node in tree.descendants(expression):
+        match node:
+            case tree.Operation(operators=("^",), operands=(_, power)):
+                if not (isinstance(power, tree.Number) and power.value in range(SMALL_POWER + 1)):
+                    return True
+            case tree.Access(bracket="(", subject=tree.Name(text=name)):
+                function = named(name, frame) if depth < 3 else None
+                if name in COSTLY or (
+                    isinstance(function, Function) and is_costly(function.syntax.value, frame, depth + 1)
+                ):
+                    return True
+    return False
 
 
 def row_in(target: tree.Expression, frame: Frame) -> list[Value] | None:
@@ -100,7 +121,7 @@ def target_codes(target: tree.Expression, frame: Frame, outcomes: States) -> Cod
         (axis, frame.position(axis), positions_in(outcomes.variables[axis], plain_value(to, frame)))
         for axis, to in moves
     ]
-    return combined(outcomes, frame.codes(), steps)
+    return outcomes.coding.moved(frame.codes(), steps)
 
 
 def target_indices(target: tree.Expression, frame: Frame, outcomes: States) -> Codes:

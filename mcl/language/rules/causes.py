@@ -17,6 +17,7 @@ from mcl.language.environment.scope import Env
 from mcl.language.expressions.loops import unrolled
 from mcl.language.rules.branches import RowEntry, row_in, target_codes
 from mcl.language.rules.compiler import RuleCompiler
+from mcl.language.rules.remainders import left_exactly
 from mcl.language.values import scalars
 from mcl.language.values.operators import holds
 from mcl.language.values.types import MISSING, Missing, Value, shown
@@ -168,7 +169,7 @@ class _CauseCompiler(RuleCompiler):
     def __init__(self, rule: tree.Rule, frame: Frame, exact: bool) -> None:
         assert frame.model and frame.model.outcomes
         super().__init__([rule], frame, States([frame.model.outcomes]), exact=exact)
-        self.rule, self.in_doubles = rule, False  # What is left of 1 needs the exact values.
+        self.rule, self.estimates = rule, False  # What is left of 1 needs the exact values.
 
     def proposals(self) -> Proposals:
         rule, (frame, rows) = self.rule, self._fitting(self.rule)
@@ -191,7 +192,7 @@ class _CauseCompiler(RuleCompiler):
         return Proposals(self.model.read, rows, table, named)
 
     def _left_in(self, frame: Frame, rows: Ints) -> Value:
-        left = self._settled_rest(self.rule, gather(self._left(), rows))
+        left = self._settled_rest(self.rule, gather(left_exactly(self._sent.exact, self.frame.size), rows))
         if np.any(overdrawn := holds("<", left, 0)):
             row = int(np.argmax(overdrawn))
             total = shown(digits_of(scalars.subtract(1, item(left, row))).normalize())

@@ -4,34 +4,45 @@ from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeGuard, cast
 
 import numpy as np
 
+from mcl.core.coding import Codes
 from mcl.core.model import LONE_TOLERANCE, ROW_TOLERANCE
 from mcl.core.states import States
 from mcl.errors import MclError, listing
 from mcl.language.environment.faults import each_checked
 from mcl.language.environment.frames import REST, Frame
-from mcl.language.environment.state_codes import Codes, code_of, indices_of
+from mcl.language.environment.state_codes import code_of, indices_of
 from mcl.language.expressions.conditions import passing, rows_where
 from mcl.language.expressions.evaluator import plain_value
 from mcl.language.expressions.loops import unrolled
 from mcl.language.expressions.sets import fixed_state, matches
-from mcl.language.rules.binomial import binomial_probabilities
-from mcl.language.rules.branches import RowEntry, entries_of_row, is_positive, row_in, target_codes, target_indices
+from mcl.language.rules.branches import (
+    RowEntry,
+    entries_of_row,
+    is_costly,
+    is_positive,
+    row_in,
+    target_codes,
+    target_indices,
+)
+from mcl.language.rules.remainders import Estimated, Exact, left_by_estimates, left_exactly
 from mcl.language.values import scalars
-from mcl.language.values.operators import arithmetic
 from mcl.language.values.result_values import require_digits
 from mcl.language.values.types import MISSING, NUMBERS, Value, shown
-from mcl.language.values.vectors import as_numbers, as_rationals, expanded, gather, item, lift, varies, vector_of
+from mcl.language.values.vectors import as_numbers, as_rationals, gather, item, lift, vector_of
 from mcl.numerics.arithmetic import concatenated, narrowed
 from mcl.numerics.arrays import Bools, Ints
 from mcl.numerics.inexact import VANISHING, Number, digits_of
-from mcl.numerics.rationals import Rationals
 from mcl.numerics.wide import Numbers, as_floats
+from mcl.runtime import thresholds
 from mcl.runtime.context import limits, note, progress
 from mcl.syntax import tree
+
+if TYPE_CHECKING:
+    from mcl.numerics.bounded import Bounded
 
 _OVERSHOOT = Fraction(1, 10**12)  # by which doubles that total 1 may pass it
 
@@ -45,6 +56,17 @@ class Flow(NamedTuple):
     probability: Value
 
 
+class _Sent(NamedTuple):
+    """What some branches took from the rows of a frame."""
+
+    exact: list[Exact]
+    estimated: list[Estimated]
+
+    def left(self, size: int) -> "Value | Bounded":
+        left = left_exactly(self.exact, size)
+        return left_by_estimates(left, self.estimated, size) if self.estimated else left
+
+
 class Edges(NamedTuple):
     sources: Ints
     targets: Ints
@@ -56,6 +78,9 @@ class RuleCompiler:
 
     `whole` says that the frame holds every state of its model, in order. Otherwise states are still being explored:
     a target outside them is then dropped, and reported when the rules are applied to the whole.
+
+    Costly probabilities of many situations are estimated, to a double's precision. A situation in which one is left
+    in doubt is then done again by the general evaluator.
     """
 
     def __init__(
@@ -74,8 +99,9 @@ class RuleCompiler:
         self._targets = target_indices if whole else target_codes
         self.open_rows = np.arange(frame.size) if absorbing is None else np.flatnonzero(~absorbing)
         self.open_frame = frame if absorbing is None else frame.subset(self.open_rows)
-        # A remainder needs the others' exact values; without one, heavy formulas may be worked out in doubles.
-        self.in_doubles = not exact and not any(branch.takes_rest for rule in rules for branch in rule.branches)
+        self.estimates = not exact
+        self._sent = _Sent([], [])
+        self._doubtful = np.zeros(frame.size, dtype=bool)
         self.flows: list[Flow] = []
         self.unused: list[tree.Rule] = []
         self.fitted = np.zeros(frame.size, dtype=bool)
@@ -98,10 +124,23 @@ class RuleCompiler:
 
         each_checked(apply_rule, [*ordinary, *filter(_is_else, self.rules)], self.frame.env.answerer.is_checking)
         if remainders:
-            left = self._left()
+            left = self._sent.left(self.frame.size)
             for rule, frame, rows in remainders:
-                self._apply_rest(rule, frame, rows, item(left, rows[0]) if frame.size == 1 else gather(left, rows))
+                self._apply_rest(rule, frame, rows, left, rows)
+        if self._doubtful.any():
+            self._settle_doubts()
         return self.flows
+
+    def _settle_doubts(self) -> None:
+        again = RuleCompiler(self.rules, self.frame, self.outcomes, ~self._doubtful, whole=self.whole)
+        again.estimates, flows = False, []
+        for flow in self.flows:
+            if (kept := rows_where(~self._doubtful[flow.rows])) is None:
+                flows.append(flow)
+            elif len(kept):
+                targets = flow.targets if isinstance(flow.targets, int) else flow.targets[kept]
+                flows.append(Flow(flow.rule, flow.rows[kept], targets, gather(flow.probability, kept)))
+        self.flows = flows + again.apply()
 
     def edges(self) -> Edges:
         """Every transition of positive probability, once each row is known to total 1. An absorbing state loops."""
@@ -149,8 +188,7 @@ class RuleCompiler:
             kept = None
         elif self.whole and (row := self._row_named(situation, frame)) >= 0:
             # Written-out rules take constant time, and are evaluated on plain numbers.
-            codes = self.model.states.codes
-            frame, rows = self.frame.over(self.model, row if codes is None else int(codes[row])), np.array([row])
+            frame, rows = self.frame.over(self.model, self.model.states.code(row)), np.array([row])
             kept = None if self.absorbing is None or not self.absorbing[row] else rows[:0]
         else:
             kept = rows_where(matches(None, situation, frame))
@@ -178,15 +216,12 @@ class RuleCompiler:
     # ---- The right side
 
     def _apply_branches(self, rule: tree.Rule, frame: Frame, rows: Ints) -> None:
-        sent = [
-            part for branch in rule.branches if not branch.takes_rest for part in self._send(rule, branch, frame, rows)
-        ]
+        sent = _Sent([], [])
+        for branch in rule.branches:
+            if not branch.takes_rest:
+                self._send(rule, branch, frame, rows, sent)
         if any(branch.takes_rest for branch in rule.branches):
-            self._apply_rest(rule, frame, rows, arithmetic("-", 1, _totals(sent, frame.size)))
-
-    def _left(self) -> Value:
-        """What the flows so far leave of 1, in each situation."""
-        return arithmetic("-", 1, _totals([(flow.rows, flow.probability) for flow in self.flows], self.frame.size))
+            self._apply_rest(rule, frame, rows, sent.left(frame.size), None)
 
     def _settled_rest(self, rule: tree.Rule, left: Value) -> Value:
         """A remainder of inexact numbers must have kept its digits, and may have overshot by rounding."""
@@ -198,23 +233,38 @@ class RuleCompiler:
             raise fault.at(rule.span) from None
         return lift(partial(_remainder, rule), left)
 
-    def _apply_rest(self, rule: tree.Rule, frame: Frame, rows: Ints, left: Value) -> None:
-        left = self._settled_rest(rule, left)
+    def _apply_rest(
+        self, rule: tree.Rule, frame: Frame, rows: Ints, left: "Value | Bounded", places: Ints | None
+    ) -> None:
+        """`places` are those of the frame's rows in what is left, if that has more."""
+        rest: Bounded | None = None
+        if _is_estimate(left):
+            rest = left if places is None else left[places]
+        else:
+            exact = cast("Value", left)
+            if places is not None:
+                exact = item(exact, places[0]) if frame.size == 1 else gather(exact, places)
+            frame = frame.subset(None, {REST: self._settled_rest(rule, exact)})
         for branch in rule.branches:
             if branch.takes_rest:
-                self._send(rule, branch, frame.subset(None, {REST: left}), rows)
+                self._send(rule, branch, frame, rows, _Sent([], []), rest)
 
-    def _send(self, rule: tree.Rule, branch: tree.Branch, frame: Frame, rows: Ints) -> list[tuple[Ints | None, Value]]:
-        """Record a branch's flows. Returns what it took from which of the frame's rows (None: from each, once)."""
+    def _send(
+        self, rule: tree.Rule, branch: tree.Branch, frame: Frame, rows: Ints, sent: _Sent, rest: "Bounded | None" = None
+    ) -> None:
+        """Record a branch's flows, and in `sent` what they took from the frame's rows."""
         frame, origins = unrolled(branch.loops, branch.condition, frame)
         if not frame.size:
-            return []
+            return
         if frame.size > 1000:
             progress("applying rules")
         rows = rows if origins is None else rows[origins]
-        sent = []
-        for codes, probability, syntax in self._entries(branch, frame):
-            sent.append((origins, probability))
+        rest = rest if rest is None or origins is None else rest[origins]
+        entries = self._estimated(branch, frame, rows, origins, sent, rest)
+        for codes, probability, syntax in self._entries(branch, frame) if entries is None else entries:
+            if entries is None:
+                sent.exact.append((origins, probability))
+                self._sent.exact.append((rows, probability))
             kept = rows_where(is_positive(probability, syntax, frame))
             if kept is not None and not len(kept):
                 continue
@@ -226,14 +276,31 @@ class RuleCompiler:
             self._edge_count += len(inner_rows)
             if len(inner_rows) > 1:
                 limits().check("transitions", self._edge_count, self.model.title)
-        return sent
+
+    def _estimated(
+        self, branch: tree.Branch, frame: Frame, rows: Ints, origins: Ints | None, sent: _Sent, rest: "Bounded | None"
+    ) -> list[RowEntry] | None:
+        """As `_entries`, with 0 for what is in doubt; None if the branch is for the general evaluator."""
+        syntax = branch.probability or branch.target
+        if rest is None and not (
+            self.estimates and frame.size >= thresholds.WORTH_ESTIMATING and is_costly(syntax, frame)
+        ):
+            return None
+        from mcl.language.rules.estimates import estimate
+
+        if (found := estimate(branch, frame, origins, rest)) is None:
+            self._doubtful[rows] |= rest is not None
+            return None if rest is None else []
+        sent.estimated.append((origins, found))
+        self._sent.estimated.append((rows, found))
+        probabilities, is_sure = found.probabilities()
+        self._doubtful[rows[~is_sure]] = True
+        return [(None, probabilities, syntax)]
 
     def _entries(self, branch: tree.Branch, frame: Frame) -> Iterable[RowEntry]:
         """The probability of the branch's target; or, for a whole row, each outcome's index and probability."""
-        syntax = branch.probability
-        if syntax is not None:
-            bulk = binomial_probabilities(syntax, frame) if self.in_doubles else None
-            return [(None, plain_value(syntax, frame) if bulk is None else bulk, syntax)]
+        if (syntax := branch.probability) is not None:
+            return [(None, plain_value(syntax, frame), syntax)]
         if (row := row_in(branch.target, frame)) is None:
             return [(None, 1, branch.target)]
         if not self.whole:
@@ -277,6 +344,11 @@ def _is_else(rule: tree.Rule) -> bool:
     return isinstance(rule.situation, tree.Word)
 
 
+def _is_estimate(left: "Value | Bounded") -> "TypeGuard[Bounded]":
+    """Told without importing that class, which few scripts need."""
+    return hasattr(left, "is_sure")
+
+
 def _is_array(flow: Flow) -> bool:
     return not (isinstance(flow.targets, int) and isinstance(flow.probability, NUMBERS))
 
@@ -285,29 +357,3 @@ def _remainder(rule: tree.Rule, rest: Number) -> Number:
     if isinstance(rest, Decimal) and not rest:
         note(f"the rest of these irrational terms is below 1e-{VANISHING}, so it counts as 0", rule.span)
     return 0 if -_OVERSHOOT < rest < 0 else rest
-
-
-def _totals(parts: Sequence[tuple[Ints | None, Value]], size: int) -> Value:
-    """The exact sum of the probabilities in each row."""
-    total: Value = 0
-    loose: dict[int, Value] = {}
-    for rows, probability in parts:
-        rationals = as_rationals(probability)
-        if rows is None:
-            total = arithmetic("+", total, probability)
-        elif len(rows) > 1 and not varies(probability):
-            total = arithmetic("+", total, arithmetic("*", Rationals(np.bincount(rows, minlength=size)), probability))
-        elif len(rows) > 1 and rationals is not None and isinstance(rationals.bottom, int):
-            total = arithmetic("+", total, rationals.totals(rows, size))
-        elif len(rows) > 1 and (rows[1:] > rows[:-1]).all():
-            places, present = np.zeros(size, dtype=np.int64), np.zeros(size, dtype=bool)
-            places[rows], present[rows] = np.arange(len(rows)), True
-            total = arithmetic("+", total, arithmetic("*", gather(probability, places), present))
-        else:
-            for row, share in zip(rows.tolist(), expanded(probability, len(rows)), strict=True):
-                loose[row] = scalars.add(loose.get(row, 0), share)
-    if loose:
-        codes = np.zeros(size, dtype=np.int64)
-        codes[list(loose)] = np.arange(1, len(loose) + 1)
-        total = arithmetic("+", total, vector_of([0, *loose.values()], codes))
-    return total

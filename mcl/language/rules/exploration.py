@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from mcl.core.coding import Coding
 from mcl.core.csr import CsrMatrix
 from mcl.engines.chains.structure import reachable
 from mcl.errors import MclError
@@ -38,7 +39,7 @@ class _Seen:
 
 
 def _distinct(codes: Array) -> Array:
-    codes = np.sort(codes)
+    codes = np.sort(codes, kind="stable" if codes.dtype.kind == "S" else None)  # Only integers have a faster sort.
     return codes[np.append(True, codes[1:] != codes[:-1])] if len(codes) else codes
 
 
@@ -47,7 +48,7 @@ def _found(codes: Array, among: Array) -> tuple[Ints, Bools]:
     return places, among[places] == codes
 
 
-def explore(starts: Array, successors: Successors, product: int, title: str) -> Array:
+def explore(starts: Array, successors: Successors, coding: Coding, title: str) -> Array:
     """The ascending codes of all that the starts can reach.
 
     A long, thin chain would take a level per state. There the next levels are guessed and evaluated together, and only
@@ -63,10 +64,10 @@ def explore(starts: Array, successors: Successors, product: int, title: str) -> 
         levels += 1
         trail = [*trail, frontier] if len(frontier) < thresholds.THIN_LEVEL else []
         if len(trail) >= thresholds.THIN_LEVELS:
-            if product <= levels * thresholds.STATES_PER_LEVEL:
-                frontier, levels = _leap(frontier, np.arange(product), successors, seen, title), 0
+            if coding.product <= levels * thresholds.STATES_PER_LEVEL:
+                frontier, levels = _leap(frontier, coding.array(np.arange(coding.product)), successors, seen, title), 0
             else:
-                frontier = _follow_pattern(trail, successors, seen, product, title)
+                frontier = _follow_pattern(trail, successors, seen, coding, title)
             trail = []
         else:
             frontier = seen.unseen(successors(frontier)[1])
@@ -74,9 +75,9 @@ def explore(starts: Array, successors: Successors, product: int, title: str) -> 
     return np.sort(np.concatenate(seen.runs), kind="stable")
 
 
-def _follow_pattern(trail: list[Array], successors: Successors, seen: _Seen, product: int, title: str) -> Array:
+def _follow_pattern(trail: list[Array], successors: Successors, seen: _Seen, coding: Coding, title: str) -> Array:
     """Repeat the last levels along the shifts of their lowest and highest codes, twice as far each time."""
-    frontier = trail[-1]
+    frontier, product, trail = trail[-1], coding.product, [coding.integers(level) for level in trail]
     patterns = {pattern for end in (0, -1) if (pattern := _pattern([int(level[end]) for level in trail]))}
     first, last = 1, 16
     while patterns and len(frontier):
@@ -86,7 +87,7 @@ def _follow_pattern(trail: list[Array], successors: Successors, seen: _Seen, pro
             turns = range(first, min(last, first + thresholds.MOST_GUESSES // len(base), product // abs(shift)) + 1)
             guesses.append((np.array(turns, dtype=base.dtype)[:, None] * shift + base).ravel())
         guessed, before = np.concatenate(guesses), seen.count
-        frontier = _leap(frontier, guessed[(guessed >= 0) & (guessed < product)], successors, seen, title)
+        frontier = _leap(frontier, coding.array(guessed[(guessed >= 0) & (guessed < product)]), successors, seen, title)
         if seen.count - before < max(last - first, len(guessed) // 16):
             break
         first, last = last, last + min(last, thresholds.MOST_GUESSES // sum(map(len, trail[-max(patterns)[0] :])))

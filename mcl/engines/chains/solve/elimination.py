@@ -58,7 +58,7 @@ class Factor:
     """I − Q, eliminated in doubles if every product stays in range, and else with the exponents carried."""
 
     def __init__(self, rows: CsrMatrix, leak: Numbers, plan: EliminationPlan) -> None:
-        self.tree = plan.tree
+        self.tree, self.operations = plan.tree, plan.operations
         self.widest = int(np.diff(plan.tree.bounds).max())
         self.steps = 3 * plan.fill + 10 * rows.size + len(rows.indices)
         plain = not isinstance(rows.data, Wide) and not isinstance(leak, Wide)

@@ -16,6 +16,7 @@ from mcl.runtime.kernel import allocating_kernel, inlined, kernel
 START, LENGTH, DEGREE, NEXT, PREVIOUS, PARENT, SEEN, OUTSIDE, KIND = range(9)
 VERTEX, ELEMENT, GONE = range(3)
 DONE, USED, STEPS, LEAST = range(4)
+BUDGET_PER_STEP = 5000  # multiplications, of which a step takes as long as a tenth
 
 
 def minimum_degree_order(graph: Graph, left_out: Bools, budget: float) -> StateOrder | None:
@@ -26,10 +27,10 @@ def minimum_degree_order(graph: Graph, left_out: Bools, budget: float) -> StateO
     lists, heads = graph.indices, np.full(len(records) + 1, -1, dtype=np.int64)
     pivots, counters = np.empty(size, dtype=np.int64), np.array([0, len(lists), 0, 0])
     eliminate = _eliminate.sized(50 * len(lists))
-    finished = False
-    while not finished and counters[STEPS] < thresholds.DEGREE_LEAST_EFFORT + thresholds.DEGREE_EFFORT * len(
-        graph.indices
-    ):
+    finished, usual = False, thresholds.DEGREE_EFFORT * len(graph.indices)
+    while not finished and counters[STEPS] < usual + thresholds.DEGREE_LEAST_EFFORT:
+        if counters[STEPS] > usual + max(budget, 0) / BUDGET_PER_STEP:
+            return None
         progress("ordering the states")
         if counters[USED] + size > len(lists):
             lists = np.append(lists, np.empty(len(lists) + size, dtype=np.int32))

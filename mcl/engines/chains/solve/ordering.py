@@ -87,7 +87,8 @@ def _classify_components(
 ) -> None:
     """Sort the states by component. `opens` marks where a front begins, and `tangled` the states to reorder.
 
-    A small or dense component is one front, and one whose entries lie near the diagonal keeps its order.
+    A small or dense component is one front, and one whose entries lie near the diagonal keeps its order. That
+    leaves out a few hubs, such as a state to which all others reset; they go last.
     """
     for owner in component:
         if owner >= 0:
@@ -95,6 +96,7 @@ def _classify_components(
     for owner in range(1, len(bounds)):
         bounds[owner] += bounds[owner - 1]
     place_of, earliest = np.empty(len(component), dtype=np.int32), np.empty(len(states), dtype=np.int32)
+    degree = np.zeros(len(component), dtype=np.int32)
     for state in range(len(component) - 1, -1, -1):
         if component[state] >= 0:
             place = bounds[component[state]] - 1
@@ -105,16 +107,27 @@ def _classify_components(
         opens[first] = True
         if size <= thresholds.SMALL_COMPONENT:
             continue
-        edges = profile = 0
+        edges = 0
         for place in range(first, last):
             for entry in range(indptr[states[place]], indptr[states[place] + 1]):
                 if component[indices[entry]] == owner:
+                    degree[states[place]] += 1
+                    degree[indices[entry]] += 1
+                    edges += 1
+        hub, profile = thresholds.HUB_DEGREE * max(size**0.5, 2 * edges / size), 0
+        for place in range(first, last):
+            for entry in range(indptr[states[place]], indptr[states[place] + 1]):
+                if component[indices[entry]] == owner and max(degree[states[place]], degree[indices[entry]]) <= hub:
                     other = place_of[indices[entry]]
                     earliest[max(place, other)] = min(earliest[max(place, other)], place, other)
-                    edges += 1
         for place in range(first, last):
-            profile += place - int(earliest[place])
+            profile += size if degree[states[place]] > hub else place - int(earliest[place])
         if profile <= thresholds.NARROW_COMPONENT * size:
+            kept = first
+            for place in range(first, last):  # Each swap leaves the others in their order, and moves a hub on.
+                if degree[states[place]] <= hub:
+                    states[kept], states[place] = states[place], states[kept]
+                    kept += 1
             for place in range(first, last, max(4, profile // size)):
                 opens[place] = True
         elif edges * thresholds.DENSE_COMPONENT < size * size:

@@ -1,10 +1,9 @@
 """Solving with I − Q, where Q is a chain's matrix on some of its states, and the choice of method."""
 
-import math
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Iterator
 from fractions import Fraction
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,10 +11,11 @@ from mcl.core.csr import CsrMatrix
 from mcl.engines.chains.chain import Chain
 from mcl.engines.chains.matvec import links_into, select_rows
 from mcl.engines.chains.solve.band import Band, band_factor, is_narrow
+from mcl.engines.chains.solve.breadth import is_tangled
 from mcl.engines.chains.solve.elimination import Factor
 from mcl.engines.chains.solve.ordering import ComponentGraph, OrderingMethod
 from mcl.engines.chains.solve.plan import EliminationPlan, make_plan
-from mcl.engines.chains.structure import classes, component_periods, components
+from mcl.engines.chains.structure import classes, components
 from mcl.errors import LimitError
 from mcl.numerics.accuracy import PROMISED, ROUNDING
 from mcl.numerics.answer import Answer
@@ -27,10 +27,15 @@ from mcl.runtime import thresholds
 from mcl.runtime.caches import RecentCache
 from mcl.runtime.context import limits
 
+if TYPE_CHECKING:
+    from mcl.engines.chains.solve.iterative.iteration import Iteration
+
 PER_STATE = 3 * ROUNDING  # what each state of a line can add to the relative error
 CHECKED_ROWS = 32  # equations, evenly spaced, that each solution is put back into
-SPARSE_PRICE = 300  # dense operations that take as long as one multiplication of an iteration
-QUICK_ITERATION = 3e10  # multiplications that are counted at face value
+STORED = 1e-11  # the most that an iteration's bound allows for the rounding of the probabilities themselves
+
+# From a vector and its side to the solution and its bound, which is 0 where elimination keeps the promised digits.
+Method = Callable[[Numbers, bool], tuple[Numbers, float] | None]
 
 
 def transient_states(chain: Chain, stop: Bools) -> Bools:
@@ -51,15 +56,17 @@ class Solver:
     """N = (I − discount × Q)⁻¹ for one query, on vectors over all the states that are nowhere negative.
 
     Entries outside `inside` are ignored, and come back as 0. Every state inside must be able to leave.
-    Without `jumps`, a damped chain's jump counts as leaving. An iteration whose bound stops short of closing, but
-    within `enough`, is taken sooner than a costly elimination.
+    Without `jumps`, a damped chain's jump counts as leaving. `solves` is about how many vectors will be given: the
+    more, the dearer an elimination that is worth its cost. With 0, only a small system is eliminated first.
     """
 
     def __init__(
-        self, chain: Chain, inside: Bools, discount: int | Fraction = 1, jumps: bool = True, enough: float = 0.0
+        self, chain: Chain, inside: Bools, discount: int | Fraction = 1, jumps: bool = True, solves: int = 1
     ) -> None:
         self.chain, self.inside, self.discount = chain, inside, discount
-        self.jump, self.enough = chain.jump if jumps else None, enough
+        self.jump, self._solves = chain.jump if jumps else None, solves
+        self._methods: Iterator[Method] | None = None
+        self._method: Method = lambda given, left: None
         self.bound = 0.0  # of the least accurate solve so far
         self._returns: dict[bool, Numbers] = {}
         self._key = np.packbits(inside).tobytes(), discount, limits().fill, limits().operations
@@ -75,6 +82,10 @@ class Solver:
         """mass N: the visits that it pays to each state before leaving."""
         return self._solve(mass, True)
 
+    def is_eliminated(self) -> bool:
+        """Whether elimination is the first choice. To find out is to carry it out."""
+        return not self.inside.any() or any(self._system.quick_eliminations(self._solves))
+
     def error(self, solves: int) -> float | None:
         """The bound on a product or quotient that rests on this many solves, if any has a bound."""
         spread = self.bound * solves * (4 if self.jump else 1)
@@ -85,14 +96,18 @@ class Solver:
 
     @cached_property
     def _system(self) -> "_SparseSystem":
-        return self._systems.get(self._key) or _SparseSystem(self.chain, self.inside, self.discount)
+        system = self._systems.get(self._key) or _SparseSystem(self.chain, self.inside, self.discount)
+        self._systems.put(self._key, system, system.fill)  # which frees a large old factor before this one is made
+        return system
 
     def _without_jumps(self, given: Numbers, left: bool) -> Numbers:
         given = narrowed(where(self.inside, given, 0))
         if not positive(given).any():
             return given
-        self._systems.put(self._key, self._system, self._system.fill)  # which frees a large old factor before this one
-        solution, bound = self._system.solve(given, left, self.enough)
+        self._methods = self._methods or self._system.methods(given, self._solves)
+        while (found := self._method(given, left)) is None:
+            self._method = next(self._methods)
+        solution, bound = found
         self._systems.put(self._key, self._system, self._system.fill)
         self._system.check(given, solution, left, bound)
         self.bound = max(self.bound, bound)
@@ -126,40 +141,67 @@ class _SparseSystem:
         self.classes = None if chain.jump else classes(chain)
         self.limits = limits()
         self.fill = len(self.rows.indices)
+        self._factors: dict[int, tuple[float, Factor | None]] = {}  # by the orders tried: the budget, and the outcome
 
-    def solve(self, given: Numbers, left: bool, enough: float) -> tuple[Numbers, float]:
-        """The solution and its bound, which is 0 for an elimination that keeps the promised digits."""
+    def quick_eliminations(self, solves: int, leaks_fast: bool = False) -> Iterator[Method]:
+        """Those that are likely to beat iteration."""
         if self.exact:
-            return self._rational.solve(given, left), 0.0
-        if self._band and not isinstance(given, Wide) and (solution := self._band.solve(given, left)) is not None:
-            return solution, self._drift
-        if not self._leaks_fast and self._cheap_factor:
-            return self._cheap_factor.solve(given, left), self._drift
-        from mcl.engines.chains.solve.iteration import CLOSED, USABLE, Series
+            yield lambda given, left: (self._rational.solve(given, left), 0.0)
+        if self._band:
+            yield self._by_band
+        if not leaks_fast and not is_tangled(self.rows, self._regions, self._transitions * solves):
+            yield from self._eliminations(self._price(solves), orders=1)
 
-        series = Series(self._iteration, given, left) if self._iteration else None
-        budget = max(min(QUICK_ITERATION, self.limits.operations), self.limits.operations / SPARSE_PRICE)
-        affordable = budget / (len(self.rows.indices) + 3 * self.rows.size)
-        if series:
-            series.run(min(thresholds.GLANCE_TERMS, affordable))
-            if series.bound > USABLE:
-                series.lag = self._lag
-            # With a larger bound, some entries have hardly begun to settle.
-            if series.bound < thresholds.GLANCE_TERMS / 10 or series.lag > 2:
-                series.run(min(thresholds.TRIAL_TERMS, affordable))
-            if series.bound <= max(CLOSED, enough):
-                return series.solution, series.bound
-        if factor := self._cheap_factor or self._dear_factor:
-            return factor.solve(given, left), 0.0
-        if series:
-            series.persist(min(affordable, 1e6))
-            if series.bound <= USABLE:
-                return series.solution, series.bound
+    def methods(self, first: Numbers, solves: int) -> Iterator[Method]:
+        """The ways to solve, the likeliest to be quick first. A query keeps to one until it fails."""
+        yield from self.quick_eliminations(solves, leaks_fast=not self.exact and self._leaks_fast(first))
+        from mcl.engines.chains.solve.iterative.iteration import Iteration
+
+        iteration = Iteration(self.rows, self.leak, self.inside, self.classes and self.classes.component)
+        yield partial(self._by_iteration, iteration)
+        while iteration.escalate():
+            if (anchors := len(iteration.anchors)) > thresholds.FEW_ANCHORS:
+                yield from self._eliminations(self._price(solves + anchors), orders=2)
+                if self._price(solves + anchors) > self.limits.operations:
+                    break
+            yield partial(self._by_iteration, iteration)
+        yield from self._eliminations(np.inf, orders=2)
         raise LimitError(
             f"eliminating these {np.count_nonzero(self.inside):,} states would pass the limit of {self.limits.fill:,} "
             f"entries or of {self.limits.operations:.3g} operations, and iteration could not prove an answer",
-            'add "sample", or raise the limits with --limit fill=N and --limit operations=N, or Limits(…) in Python',
+            "raise the limits with --limit fill=N and --limit operations=N, or Limits(…) in Python",
         )
+
+    @cached_property
+    def _transitions(self) -> int:
+        return int(np.diff(self.rows.indptr)[self.inside].sum())
+
+    def _price(self, solves: int) -> float:
+        """The elimination that is worth carrying out in place of this many slow iterations."""
+        return max(thresholds.CHEAP_ELIMINATION, thresholds.CHEAP_PER_TRANSITION * self._transitions * solves)
+
+    def _by_band(self, given: Numbers, left: bool) -> tuple[Numbers, float] | None:
+        solution = self._band.solve(given, left) if self._band and not isinstance(given, Wide) else None
+        return None if solution is None else (solution, self._drift)
+
+    def _eliminations(self, budget: float, orders: int) -> Iterator[Method]:
+        """By the best factor in the likeliest orders, if one is within the budget. No order depends on the budget."""
+        budget = min(budget, self.limits.operations)
+        tried, factor = self._factors.get(orders, (-np.inf, None))
+        if factor is None and budget > tried:
+            graph, best = ComponentGraph(self.rows, self._component), None
+            for method in _methods(graph)[:orders]:
+                best = self._plan(graph, method, best.operations if best else budget) or best
+            del graph
+            factor = best and Factor(self.rows, self.leak, best)
+            self._factors[orders] = budget, factor
+            self.fill += best.fill if best else 0
+        if factor and factor.operations <= budget:
+            yield lambda given, left: (factor.solve(given, left), self._drift)
+
+    def _by_iteration(self, iteration: "Iteration", given: Numbers, left: bool) -> tuple[Numbers, float] | None:
+        found = iteration.solve(given, left)
+        return found and (found[0], found[1] + min(2 * PER_STATE * self.rows.size, STORED))
 
     def check(self, given: Numbers, solution: Numbers, left: bool, bound: float) -> None:
         """From the left, all the mass that is put in must leave. From the right, some of the equations must hold."""
@@ -198,12 +240,18 @@ class _SparseSystem:
         error = PER_STATE * self.rows.size
         return error if error > PROMISED and is_narrow(self.rows, self.inside) else 0.0
 
-    @cached_property
-    def _leaks_fast(self) -> bool:
-        return (
+    def _leaks_fast(self, given: Numbers) -> bool:
+        """Whether every entry depends only on what is given within a few dozen steps."""
+        return bool(
             len(self.rows.indices) > thresholds.MANY_TRANSITIONS
             and as_floats(self.leak)[self.inside].min() >= thresholds.STRONG_LEAK
+            and 10 * np.count_nonzero(positive(given)) > np.count_nonzero(self.inside)
         )
+
+    @property
+    def _regions(self) -> Ints:
+        """Sets of states between which no path comes back, as far as that is known without a search."""
+        return np.where(self.inside, self.classes.component if self.classes else 0, -1)
 
     @cached_property
     def _rational(self) -> Any:
@@ -212,14 +260,6 @@ class _SparseSystem:
         factor = RationalFactor(self.rows, self.inside)
         self.fill += factor.fill
         return factor
-
-    @cached_property
-    def _iteration(self) -> Any:
-        from mcl.engines.chains.solve.iteration import Iteration
-
-        if isinstance(self.rows.data, Wide) or isinstance(self.leak, Wide) or self.rows.data.min(initial=1) < 1e-200:
-            return None
-        return Iteration(self.rows, self.leak, self.inside)
 
     @cached_property
     def _component(self) -> Ints:
@@ -232,37 +272,10 @@ class _SparseSystem:
                 return numbers[self.classes.component]
         return components(self.rows, self.inside).component
 
-    @cached_property
-    def _lag(self) -> int:
-        """An even number of steps after which the largest component is in the same phase."""
-        largest = np.bincount(self._component[self.inside]).argmax()
-        period = int(component_periods(self.rows, self._component)[largest])
-        return math.lcm(2, period) if 0 < period <= thresholds.LONGEST_PERIOD else 2
-
-    @cached_property
-    def _cheap_factor(self) -> Factor | None:
-        graph = ComponentGraph(self.rows, self._component)
-        budget = max(thresholds.CHEAP_ELIMINATION, thresholds.CHEAP_PER_TRANSITION * len(self.rows.indices))
-        return self._factor(self._plan(graph, _methods(graph)[0], budget))
-
-    @cached_property
-    def _dear_factor(self) -> Factor | None:
-        graph, best = ComponentGraph(self.rows, self._component), None
-        for method in _methods(graph):
-            best = self._plan(graph, method, best.operations if best else np.inf) or best
-        return self._factor(best)
-
     def _plan(self, graph: ComponentGraph, method: OrderingMethod, budget: float) -> EliminationPlan | None:
-        budget = min(budget, self.limits.operations)
         order = graph.order(method, budget)
         plan = order and make_plan(self.rows, self._component, order, budget)
         return plan if plan and plan.fill <= self.limits.fill else None
-
-    def _factor(self, plan: EliminationPlan | None) -> Factor | None:
-        if plan is None:
-            return None
-        self.fill += plan.fill
-        return Factor(self.rows, self.leak, plan)
 
 
 def _methods(graph: ComponentGraph) -> list[OrderingMethod]:
