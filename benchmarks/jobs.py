@@ -25,9 +25,12 @@ class Job(NamedTuple):
     peer: Callable[[Any], Side] | float  # or the peer's seconds, where it is not run
     target: float | None  # how many times faster
     tolerance: float = 1e-6
+    patience: float = 150  # seconds after which the peer is stopped, or three times mcl's if that is longer
 
 
-def best_time(side: Side, seconds: float = 2) -> tuple[float, Any]:
+def best_time(
+    side: Side, seconds: float = 2, on_run: Callable[[float, Any], None] = lambda *_: None
+) -> tuple[float, Any]:
     """The least time of as many runs as fit in `seconds`, and the answer. A first run under 20 s only warms up."""
     times, started = [], STOPWATCH.now()  # It stops for compiling, which would use up the runs of an empty cache.
     while len(times) < 2 or STOPWATCH.now() - started < seconds:
@@ -37,6 +40,7 @@ def best_time(side: Side, seconds: float = 2) -> tuple[float, Any]:
         before = time.perf_counter()
         answer = side.run(given)
         times.append(time.perf_counter() - before)
+        on_run(times[-1], answer)
         del given
         if times[0] > 20:
             break

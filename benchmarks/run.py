@@ -18,13 +18,13 @@ from pathlib import Path
 import chain_jobs
 import network_jobs
 import numpy as np
+import tangled_jobs
 from jobs import best_time
 
 import mcl
 
-JOBS = {job.name: job for job in (*chain_jobs.JOBS, *network_jobs.JOBS)}
+JOBS = {job.name: job for job in (*chain_jobs.JOBS, *tangled_jobs.JOBS, *network_jobs.JOBS)}
 MEMORY_CAP = 12 * 2**30
-TIME_CAP = 150
 COMMAND = str(Path(sys.executable).with_name("mcl"))
 SMALL = """chain weather { states sun, rain; sun -> rain: 1/4, sun: rest; rain -> [1/2, 1/2] }
 prob rain -> sun in 14; time rain -> sun; stationary weather
@@ -37,18 +37,24 @@ posterior Ill | Worry=yes"""
 def measure(name, side, data):
     """Run in a process of its own, so that the peak memory is this side's alone."""
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
-    seconds, answer = best_time(getattr(JOBS[name], side)(data))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    print(json.dumps([seconds, peak, np.asarray(answer, dtype=float).tolist()]))
+    timed = getattr(JOBS[name], side)(data)
+
+    def report(seconds, answer):
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+        print(json.dumps([seconds, peak, np.asarray(answer, dtype=float).tolist()]), flush=True)
+
+    # A slow run is reported at once, in case the next one is stopped.
+    report(*best_time(timed, on_run=lambda seconds, answer: seconds > 5 and report(seconds, timed.finish(answer))))
 
 
-def measured(name, side, data):
+def measured(name, side, data, patience=None):
     command = [sys.executable, __file__, "--side", side, "--data", str(data), name]
     try:
-        run = subprocess.run(command, capture_output=True, text=True, timeout=TIME_CAP, check=side == "ours")
-    except subprocess.TimeoutExpired:
-        return None
-    return json.loads(run.stdout.splitlines()[-1]) if run.returncode == 0 else None
+        output = subprocess.run(command, capture_output=True, timeout=patience, check=side == "ours").stdout
+    except subprocess.TimeoutExpired as stopped:
+        output = stopped.stdout or b""
+    reports = [line for line in output.splitlines() if line.startswith(b"[")]
+    return json.loads(reports[-1]) if reports else None
 
 
 def duration(seconds):
@@ -58,10 +64,14 @@ def duration(seconds):
 def compare(job, data, only_ours):
     """Print a row, and return how many times faster mcl is."""
     seconds, peak, answer = measured(job.name, "ours", data)
-    theirs = None if only_ours else measured(job.name, "peer", data) if callable(job.peer) else (job.peer, None, answer)
+    patience, began = max(job.patience, 3 * seconds), time.perf_counter()
+    theirs = None if only_ours else (job.peer, None, answer)
+    if theirs and callable(job.peer):
+        theirs = measured(job.name, "peer", data, patience)
     ours = f"| {job.name} | {duration(seconds)} | {peak:.2f} | {job.peer_name}"
     if theirs is None:
-        print(f"{ours} | {'' if only_ours else 'no answer'} | | | {job.target:g}× |", flush=True)
+        outcome = "" if only_ours else f"over {patience:.0f} s" if time.perf_counter() - began > patience else "fails"
+        print(f"{ours} | {outcome} | | | {job.target:g}× |", flush=True)
         return None
     assert np.allclose(answer, theirs[2], rtol=job.tolerance, atol=1e-12), (job.name, answer, theirs[2])
     ratio, memory = theirs[0] / seconds, f"{theirs[1]:.2f}" if theirs[1] else ""
@@ -119,7 +129,7 @@ def main():
     print("| Job | mcl | GB | Peer | Its time | GB | Ratio | Target |\n|---|---|---|---|---|---|---|---|")
     ratios = {
         job.name: compare(job, arguments.data, arguments.ours)
-        for job in (JOBS.values() if arguments.data else chain_jobs.JOBS)
+        for job in (JOBS.values() if arguments.data else (*chain_jobs.JOBS, *tangled_jobs.JOBS))
         if not arguments.words or any(word in job.name for word in arguments.words)
     }
     if posteriors := [ratio for name, ratio in ratios.items() if name.startswith("Every posterior") and ratio]:

@@ -59,7 +59,7 @@ def models(rng, n):
         lambda x: ([(1, F(1, 2) ** x), (2, (1 - F(1, 2) ** x) / 3)], 0),
     )
     yield (
-        "x -> 1: 0.5^x, 2: (rest if rest < 0.6 else 0.6), 0: (0 if rest < 0.6 else rest - 0.6)",
+        "x -> 1: 0.5^x, 2: (rest if x < 2 else 0.6), 0: (0 if x < 2 else rest - 0.6)",
         lambda x: ([(1, F(1, 2) ** x), (2, min(1 - F(1, 2) ** x, F(3, 5)))], 0),
     )
     yield (

@@ -8,8 +8,9 @@ import numpy as np
 from mcl.engines.chains.chain import Chain, Start
 from mcl.engines.chains.longrun import class_means
 from mcl.engines.chains.matvec import matvec, mean_over_start, probability_into, start_mass, vecmat
+from mcl.engines.chains.solve.methods import scalar
 from mcl.engines.chains.solve.signed import signed
-from mcl.engines.chains.solve.system import Solver, scalar, transient_states
+from mcl.engines.chains.solve.system import Solver, transient_states
 from mcl.engines.chains.structure import closed_classes
 from mcl.errors import MclError
 from mcl.numerics.answer import Answer

@@ -122,7 +122,7 @@ class _Estimator(NamedTuple):
                 for sign, operand in zip(signs, expression.operands[1:], strict=True):
                     found = _calculated(sign, found, self.value(operand))
                 return found
-            case tree.Conditional() if not any(map(self._reads_rest, expression.conditions)):
+            case tree.Conditional():
                 found = Bounded.empty(self.frame.size)
                 for rows, _, case in cases(expression, self.frame):
                     found[slice(None) if rows is None else rows] = bounded(self._on(rows).value(case))

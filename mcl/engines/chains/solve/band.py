@@ -41,8 +41,13 @@ def band_factor(rows: CsrMatrix, leak: Floats, inside: Bools) -> Band | None:
     return Band(values, reach) if safe else None
 
 
-def is_narrow(rows: CsrMatrix, inside: Bools) -> bool:
-    return _reach(rows, inside) <= thresholds.WIDEST_BAND
+def is_line(rows: CsrMatrix, inside: Bools) -> bool:
+    """Whether every step is short, but for those to a few states, as resets are."""
+    if _reach(rows, inside) <= thresholds.WIDEST_BAND:
+        return True
+    is_far = np.zeros(rows.size, dtype=bool)
+    is_far[rows.indices[np.abs(rows.indices - rows.sources()) > thresholds.WIDEST_BAND]] = True
+    return np.count_nonzero(is_far & inside) <= thresholds.NARROW_COMPONENT
 
 
 def _reach(rows: CsrMatrix, inside: Bools) -> int:

@@ -22,7 +22,7 @@ from mcl.runtime.kernel import allocating_kernel
 from mcl.runtime.threads import Mapper, thread_pool
 
 
-class _OutOfRange(Exception):
+class OutOfRange(Exception):
     """Doubles will not do."""
 
 
@@ -55,21 +55,25 @@ def _workers(operations: float) -> Iterator[Mapper]:
 
 
 class Factor:
-    """I − Q, eliminated in doubles if every product stays in range, and else with the exponents carried."""
+    """I − Q, eliminated in doubles if every product stays in range, and else with the exponents carried.
 
-    def __init__(self, rows: CsrMatrix, leak: Numbers, plan: EliminationPlan) -> None:
+    Those cannot use BLAS. If they are needed and `may_widen` is not set, this raises `OutOfRange`.
+    """
+
+    def __init__(self, rows: CsrMatrix, leak: Numbers, plan: EliminationPlan, may_widen: bool) -> None:
         self.tree, self.operations = plan.tree, plan.operations
         self.widest = int(np.diff(plan.tree.bounds).max())
         self.steps = 3 * plan.fill + 10 * rows.size + len(rows.indices)
         plain = not isinstance(rows.data, Wide) and not isinstance(leak, Wide)
         for self.wide in (False, True) if plain else (True,):
+            _require(may_widen or not self.wide)
             self.matrix: Matrix = rows.indptr, rows.indices, pair(rows.data, self.wide), pair(leak, self.wide)
             self.values = _blank(plan.fill, self.wide)
             try:
                 _require(self.wide or self.matrix[2][0].min(initial=1) >= fronts.LOW)
                 _Elimination(self, plan).run()
                 return
-            except _OutOfRange:
+            except OutOfRange:
                 continue
 
     def solve(self, given: Numbers, left: bool) -> Numbers:
@@ -86,7 +90,7 @@ class Factor:
 
 def _require(in_range: bool) -> None:
     if not in_range:
-        raise _OutOfRange
+        raise OutOfRange
 
 
 class _Elimination:

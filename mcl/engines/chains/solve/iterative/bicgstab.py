@@ -1,7 +1,9 @@
 """BiCGStab (van der Vorst, 1992), in doubles. It proves nothing: its answer is only a candidate."""
 
 import math
-from typing import cast
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -11,6 +13,8 @@ from mcl.numerics.arrays import Floats, evenly_scattered
 from mcl.runtime import thresholds
 from mcl.runtime.context import limits, progress
 from mcl.runtime.kernel import kernel
+
+Outcome = TypeVar("Outcome")
 
 SPARSE_PRICE = 30  # multiplications of an elimination that take as long as one of an iteration
 STEPS_PER_DIGIT = 8  # that an iteration may take, on top of its patience
@@ -33,6 +37,14 @@ class Effort:
         self._left -= work
         if self._left < 0:
             raise Stalled
+
+    def escalating(self, attempt: Callable[[], Outcome]) -> Outcome:
+        """If an attempt stalls with sweeps alone, it is made again with coarse levels."""
+        if not self.multilevel:
+            with suppress(Stalled):
+                return attempt()
+        self.multilevel = True
+        return attempt()
 
 
 def bicgstab(level: Level, residual: Floats, tolerance: float, effort: Effort) -> tuple[Floats, float]:

@@ -108,7 +108,9 @@ def _coarsened(
         solve, work = _direct(below), below.work
         factors = np.abs(solve(restrict @ given))
     shape[merged] *= np.fmin(np.fmax(factors[group], FAINTEST), 1 / FAINTEST)
-    return Level(matrix, lambda residual: spread @ solve(restrict @ residual), work), matrix.smoothed(given, shape, 1)
+    return Level(matrix, lambda residual: spread @ solve(restrict @ residual), work), np.maximum(
+        matrix.smoothed(given, shape, 1), FAINTEST
+    )
 
 
 def _direct(matrix: Triangles) -> Callable[[Floats], Floats]:

@@ -10,16 +10,17 @@ import numpy as np
 
 from mcl.engines.chains.solve.iterative.bicgstab import Effort, Stalled, bicgstab
 from mcl.engines.chains.solve.iterative.equations import LIKE_UNITS, Equations
+from mcl.engines.chains.solve.iterative.magnitudes import magnitudes
 from mcl.engines.chains.solve.iterative.multigrid import Level, multilevel
 from mcl.engines.chains.solve.iterative.residual import DoubleDouble
 from mcl.numerics.accuracy import ROUNDING
 from mcl.numerics.arrays import Floats, Ints
 from mcl.numerics.wide import Numbers, Wide
 
-ROUNDS = 14
+ROUNDS = 12
 ONE_ROUND = 1e-14  # the most that it is asked to leave of a residual
-FAINT_BITS = 500  # an entry this far below its unit waits for a smaller one
-MISJUDGED = 1000  # times, by which coarse levels may change an entry without being made again
+TOO_LOW = 1e3  # the factor by which coarse levels may raise a guess without being made again
+LEVEL_PRICE = 100  # sweeps that take as long as making them
 REMAKES = 8
 
 
@@ -36,7 +37,7 @@ class Refinement:
 
     def rough(self) -> Numbers:
         """An estimate that is good only beside its largest entry, and is not proved."""
-        correction, _ = self._solve_for(lambda: self.residual, lambda: ONE_ROUND)
+        correction, _ = self._solve_for(lambda: self.residual, lambda: ONE_ROUND * float(self.residual.max()))
         return Wide(np.abs(correction), self.scaled.units)
 
     def proved(self, target: float) -> tuple[Numbers, float]:
@@ -45,8 +46,10 @@ class Refinement:
         for _ in range(ROUNDS):
             earlier, noise = self._improve(tolerance)
             found, vouches = self.estimate.high, (self.error <= target / 4 * self.scaled.first).all()
-            if not vouches and not (known := (found > 1000 * noise) & (self._doubt < found / 100)).all():
-                self._fill_in(np.where(known, found, np.maximum(earlier, 0)))
+            if not vouches and not (fits := (found > 1000 * noise) & (self._doubt < found / 100)).all():
+                known = Wide(np.where(fits, found, np.maximum(earlier, 0)), self.scaled.units)
+                sizes = magnitudes(self.equations, self.given, known, self.weights, self.effort)
+                self._adopt(DoubleDouble.of(sizes.mantissa), sizes.exponent)
                 tolerance = 0.0
                 continue
             margin, reach = (self.scaled.first, 1.0) if vouches else self._margin_and_reach()
@@ -79,9 +82,9 @@ class Refinement:
 
     def _margin_and_reach(self) -> tuple[Floats, float]:
         """For some w: a lower bound on (I − G) w, which is positive; and the most that w is of the estimate."""
+        if (found := self.estimate.high).max() > 2**LIKE_UNITS * found.min():
+            self._rescale(self.estimate, found)
         if self._witness is None:
-            if (found := self.estimate.high).max() > 2**LIKE_UNITS * found.min():
-                self._adopt(self.estimate, np.frexp(found)[1])
             witness, _ = self._solve_for(lambda: self.estimate.high, lambda: float(self.estimate.high.min()) / 10)
             residual, error = self.scaled._replace(given=np.zeros_like(witness)).residual(DoubleDouble.of(witness))
             self._witness = witness, -0.99 * residual - error
@@ -91,54 +94,38 @@ class Refinement:
 
     def _solve_for(self, given: Callable[[], Floats], tolerance: Callable[[], float]) -> tuple[Floats, float]:
         """Making coarse levels can change the units, so the operands are asked for only then."""
-        while True:
-            self._level = self._level or self._new_level()
-            try:
-                return bicgstab(self._level, given(), tolerance(), self.effort)
-            except Stalled:
-                if self.effort.multilevel:
-                    raise
-                self.effort.multilevel, self._level = True, None
+
+        def attempt() -> tuple[Floats, float]:
+            level, self._level = self._level or self._new_level(), None
+            found = bicgstab(level, given(), tolerance(), self.effort)
+            self._level = level
+            return found
+
+        return self.effort.escalating(attempt)
 
     def _new_level(self) -> Level:
-        """Sweeps are slow to fill a cluster behind a weak link. Coarse levels show that, and then start afresh."""
+        """Coarse levels are only as good as the guess that they are made from. They also improve it."""
         if not self.effort.multilevel:
             return Level(self.scaled.matrix)
-        weights = Wide.of(self.weights())
+        weights, found = Wide.of(self.weights()), self.estimate.high
+        guess = np.where(found > 0, found, 1 if found.any() else self.scaled.first.sum())
         for remakes_left in reversed(range(REMAKES)):
-            (_, units, _, _, matrix, first), found = self.scaled, self.estimate.high
-            is_known = found.min() > 0
-            shape = found if is_known else np.full(len(found), first.sum())
-            level, shape = multilevel(matrix, first, shape, Wide(weights.mantissa, weights.exponent + units))
-            if not (is_known and remakes_left and (shape > MISJUDGED * found).any()):
+            _, units, _, _, matrix, first = self.scaled
+            self.effort.spend(LEVEL_PRICE * matrix.work)
+            level, shape = multilevel(matrix, first, guess, Wide(weights.mantissa, weights.exponent + units))
+            least, most = (shape / guess).min(), (shape / guess).max()
+            if not remakes_left or not most > TOO_LOW * max(least, 1):
                 break
-            self._adopt(DoubleDouble.of(shape), np.frexp(shape)[1])
+            guess = np.frexp(shape)[0]
+            self._rescale(DoubleDouble.of(shape * found.any()), shape)
         return level
 
-    def _fill_in(self, estimate: Floats) -> None:
-        """Find the size of the entries that are lost in the rounding of larger ones, and give each its own unit.
+    def _rescale(self, estimate: DoubleDouble, sizes: Floats) -> None:
+        """Go on from an estimate in the present units, with units near these sizes."""
+        shift = np.frexp(sizes)[1].astype(np.int64)
+        self._adopt(DoubleDouble(np.ldexp(estimate.pairs, -shift[:, None])), self.scaled.units + shift)
 
-        Sweeps build them up from below. An entry is near its size once as many sweeps again could not raise it much.
-        """
-        done = 0
-        while True:
-            sweeps = 2 + done // 8
-            self.effort.spend(2 * sweeps * self.scaled.matrix.work)
-            earlier, estimate = estimate, self.scaled.matrix.smoothed(self.scaled.first, estimate, sweeps)
-            done += sweeps
-            faint = estimate < 2.0**-FAINT_BITS
-            if (faint | (estimate <= earlier * min(2, 1 + 8 * sweeps / done))).all():
-                shift = np.where(faint, -FAINT_BITS, np.frexp(estimate)[1])
-                self._adopt(DoubleDouble.of(np.where(faint, 0, estimate)), shift)
-                if not faint.any():
-                    return
-                estimate, done = self.estimate.high, 0
-            elif not np.isfinite(estimate).all():
-                raise Stalled
-
-    def _adopt(self, estimate: DoubleDouble, shift: Ints) -> None:
-        """Go on from an estimate in the present units, with the units raised by some powers of two."""
+    def _adopt(self, estimate: DoubleDouble, units: Ints) -> None:
         self._level = self._witness = None
-        self.scaled = self.equations.scaled(self.given, self.scaled.units + shift.astype(np.int64))
-        self.estimate = DoubleDouble(np.ldexp(estimate.pairs, -shift[:, None]))
-        self.residual, self.error = self.scaled.residual(self.estimate)
+        self.scaled, self.estimate = self.equations.scaled(self.given, units), estimate
+        self.residual, self.error = self.scaled.residual(estimate)
