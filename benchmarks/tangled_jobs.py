@@ -136,7 +136,8 @@ def tally(count):
 
 def genes(size):
     chance = f"1.01 * x / (1.01 * x + {size} - x)"
-    ours = f"""chain model {{ states x in 0..{size}; x -> k: binomial(k, {size}, {chance}) for k in 1..{size}, 0: rest }}
+    ours = f"""chain model {{ states x in 0..{size}
+      x -> k: binomial(k, {size}, {chance}) for k in 1..{size}, 0: rest }}
     prob 1 -> {size}"""
     # Each coefficient goes under the powers, where a double can hold it.
     roots = [math.exp(math.log(math.comb(size, k)) / size) for k in range(size + 1)]

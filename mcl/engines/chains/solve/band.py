@@ -47,7 +47,7 @@ def is_line(rows: CsrMatrix, inside: Bools) -> bool:
         return True
     is_far = np.zeros(rows.size, dtype=bool)
     is_far[rows.indices[np.abs(rows.indices - rows.sources()) > thresholds.WIDEST_BAND]] = True
-    return np.count_nonzero(is_far & inside) <= thresholds.NARROW_COMPONENT
+    return int(np.count_nonzero(is_far & inside)) <= thresholds.NARROW_COMPONENT
 
 
 def _reach(rows: CsrMatrix, inside: Bools) -> int:
