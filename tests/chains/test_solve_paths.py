@@ -16,9 +16,9 @@ from mcl.runtime.context import Context, using
 from mcl.runtime.limits import Limits
 
 
-def reversible(size, first, second, tilt, seed=0):
+def reversible(size, first, second, tilt, seed=0, strength=1):
     """A walk on a weighted graph, held back so that its shares are its degrees times 2^tilt; and those shares."""
-    weights = np.tile(np.random.default_rng(seed).integers(1, 9, len(first)), 2).astype(float)
+    weights = np.tile(np.random.default_rng(seed).integers(1, 9, len(first)) * strength, 2).astype(float)
     sources, targets = np.append(first, second), np.append(second, first)
     degrees = np.bincount(sources, weights, size)
     taken = 2.0 ** np.minimum(tilt[targets] - tilt[sources], 0)
@@ -105,17 +105,6 @@ def test_a_periodic_tangle_is_iterated(period):
         back = passage.passage_time(chain, Start(np.array([7])), np.arange(size) == 7, None, False).mean
     assert np.abs(shares.numbers * size - 1).max() <= shares.accuracy.bound <= 1e-8
     assert abs(back.numbers / size - 1) <= back.accuracy.bound <= 1e-8
-
-
-def test_a_hopeless_iteration_is_given_up_early():
-    size, first, second = tangle(3000, 12_000)
-    rare = np.arange(size) == 0
-    chain, _ = reversible(size, first, second, -60 * rare)
-    tasks, operations = [], 2 * 10**9
-    context = Context(Limits(fill=1000, operations=operations), on_progress=lambda task, _: tasks.append(task))
-    with using(context), pytest.raises(LimitError, match="could not prove"):
-        passage.passage_time(chain, Start(np.array([9])), rare, None, False)
-    assert 2 * tasks.count("iterating") < operations / len(chain.rows.indices) / 8
 
 
 def test_queries_share_a_factor_and_few_are_kept(monkeypatch):

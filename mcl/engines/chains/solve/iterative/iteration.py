@@ -54,7 +54,7 @@ class Iteration:
             last.effort.multilevel = True
             return not was_multilevel
         inside = last.inside.copy()
-        inside[found] = False
+        inside[found], last.effort.multilevel = False, False  # With the traps gone, sweeps may do.
         self.anchors, self._among_anchors = np.append(self.anchors, found), None
         self._excursions = replace(last, inside=inside)
         return True

@@ -20,7 +20,7 @@ from mcl.runtime import thresholds
 from mcl.runtime.context import progress
 from mcl.runtime.kernel import allocating_kernel
 
-STRONG = 0.5  # a link's share of a state's largest flow
+STRONG, WEAK = 0.5, 0.05  # a link's share of a state's largest flow
 SHAPING_SWEEPS = 12  # on each level, to find how the solution varies among the states that will be merged
 THINNING = 0.85  # the most that a level's visits may cost, beside those of the level above
 SLOWEST = 1e-15  # the share of its flow that a merged state is taken to lose, where rounding leaves less
@@ -82,10 +82,7 @@ def _coarsened(
     shape = np.maximum(matrix.smoothed(given, shape, SHAPING_SWEEPS), FAINTEST)
     links = _to_scipy(matrix)
     links.data *= shape[links.indices]
-    flows = links.copy()
-    flows.data *= np.maximum(in_units(weights, weights.exponent.max()), FAINTEST).repeat(np.diff(links.indptr))
-    flows = (flows + flows.T).tocsr()
-    group = _aggregate.sized(3 * flows.nnz)(*_arrays(flows))
+    group = _groups(links, weights)
     merged = np.flatnonzero(group >= 0)
     if not len(merged):
         return Level(matrix), shape
@@ -108,9 +105,21 @@ def _coarsened(
         solve, work = _direct(below), below.work
         factors = np.abs(solve(restrict @ given))
     shape[merged] *= np.fmin(np.fmax(factors[group], FAINTEST), 1 / FAINTEST)
-    return Level(matrix, lambda residual: spread @ solve(restrict @ residual), work), np.maximum(
-        matrix.smoothed(given, shape, 1), FAINTEST
-    )
+    shape = np.maximum(matrix.smoothed(given, shape, 1), FAINTEST)
+    return Level(matrix, lambda residual: spread @ solve(restrict @ residual), work), shape
+
+
+def _groups(links: Any, weights: Wide) -> Ints:
+    """A link that takes little from its source never merges two states, though it may be all that feeds the other.
+
+    That other may lie in a cluster whose own flows the guess has yet to build up.
+    """
+    flows, most = links.copy(), np.zeros(len(weights))
+    flows.data *= np.maximum(in_units(weights, weights.exponent.max()), FAINTEST).repeat(np.diff(links.indptr))
+    np.maximum.at(most, flows.indices, flows.data)
+    flows.data *= flows.data >= WEAK * most[flows.indices]
+    flows = (flows + flows.T).tocsr()
+    return _aggregate.sized(3 * flows.nnz)(*_arrays(flows))
 
 
 def _direct(matrix: Triangles) -> Callable[[Floats], Floats]:
