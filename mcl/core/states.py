@@ -173,7 +173,7 @@ class States(Sequence[str]):
     def indices(self, codes: Array) -> Ints:
         """Where some codes stand among the states; -1 for those that are not kept."""
         if self.codes is None:
-            return self.coding.integers(codes)
+            return self.coding.integers(codes).astype(np.int64, copy=False)
         places = np.minimum(np.searchsorted(self.codes, codes), len(self.codes) - 1)
         return np.where(self.codes[places] == codes, places, -1)
 

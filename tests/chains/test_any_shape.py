@@ -1,5 +1,6 @@
 """Chains that are too tangled to eliminate, at sizes where that is so, against closed forms and lumped chains."""
 
+import math
 import random
 from fractions import Fraction as F
 
@@ -100,6 +101,15 @@ def test_a_line_with_resets_keeps_its_order(monkeypatch):
         "chain c { states x in 0..20000; x -> min(x + 1, 20000): 0.9999, 0: rest }; time 0 -> 20000"
     )
     assert found[0].value == pytest.approx(float((F(10_000, 9999) ** 20_000 - 1) * 10_000), rel=1e-11)
+
+
+def test_the_bound_allows_for_roundings_that_lean_one_way_along_a_strip():
+    up, down, length = F("0.25000005"), F("0.25000132"), 300_000
+    moves = f"(x = min(x + 1, {length})): {up}, (x = max(x - 1, 0)): {down}, (y = 1 - y): rest"
+    session = mcl.Session(limits=Limits(fill=0))
+    (found,) = session.run(f"chain c {{ states (y in 0..1, x in 0..{length}); _ -> {moves} }}; stationary c")
+    ratio = math.exp(length * math.log1p(up / down - 1))
+    assert abs(found.value[length] / found.value[0] / ratio - 1) <= found.bound <= 1e-9
 
 
 def test_too_many_traps_are_refused_early_with_advice_that_works():

@@ -38,24 +38,27 @@ def has_level_over(indptr: Ints, indices: Ints, component: Ints, most: float) ->
     States of component -1 are left out, and so are the links out of a hub, which is eliminated last at little cost.
     The search stops at the first wide level, so on a tangle it reads little.
     """
-    if len(component) <= most:
-        return False
+    return len(component) > most and depth(indptr, indices, component, most) < 0
+
+
+def depth(indptr: Ints, indices: Ints, component: Ints, most: float = np.inf) -> int:
+    """The most levels in the search of any component; -1 if a level has more states than `most`."""
     hub = thresholds.HUB_DEGREE * max(len(component) ** 0.5, len(indices) / len(component))
-    return _search.sized(len(component) + len(indices))(indptr, indices, component.astype(np.int32), most, hub)
+    return _search.sized(len(component) + len(indices))(indptr, indices, component.astype(np.int32), float(most), hub)
 
 
 @allocating_kernel
-def _search(indptr: Ints, indices: Ints, unseen: Ints, most: float, hub: float) -> bool:
-    queue = np.empty(len(unseen), dtype=np.int32)
+def _search(indptr: Ints, indices: Ints, unseen: Ints, most: float, hub: float) -> int:
+    queue, deepest = np.empty(len(unseen), dtype=np.int32), 0
     for root in range(len(unseen)):
         owner = unseen[root]
         if owner < 0:
             continue
         queue[0], unseen[root] = root, -1
-        head, tail, level_end = 0, 1, 1
+        head, tail, level_end, levels = 0, 1, 1, 1
         while head < tail:
             if head == level_end:
-                level_end = tail
+                level_end, levels = tail, levels + 1
             first, last = indptr[queue[head]], indptr[queue[head] + 1]
             for entry in range(unsigned(first), unsigned(last if last - first <= hub else first)):
                 if unseen[unsigned(indices[entry])] == owner:
@@ -63,5 +66,6 @@ def _search(indptr: Ints, indices: Ints, unseen: Ints, most: float, hub: float) 
                     tail += 1
             head += 1
             if tail - level_end > most:
-                return True
-    return False
+                return -1
+        deepest = max(deepest, levels)
+    return deepest

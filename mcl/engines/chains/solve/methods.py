@@ -12,7 +12,7 @@ from mcl.core.csr import CsrMatrix
 from mcl.engines.chains.chain import Chain
 from mcl.engines.chains.matvec import links_into, select_rows
 from mcl.engines.chains.solve.band import Band, band_factor, is_line
-from mcl.engines.chains.solve.breadth import is_tangled
+from mcl.engines.chains.solve.breadth import depth, is_tangled
 from mcl.engines.chains.solve.elimination import Factor, OutOfRange
 from mcl.engines.chains.solve.ordering import ComponentGraph, OrderingMethod
 from mcl.engines.chains.solve.plan import EliminationPlan, make_plan
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 PER_STATE = 3 * ROUNDING  # what each state of a line can add to the relative error
 CHECKED_ROWS = 32  # equations, evenly spaced, that each solution is put back into
-STORED = 1e-11  # the most that an iteration's bound allows for the rounding of the probabilities themselves
+STORED = 1e-11  # what an iteration's bound allows for the rounding of the probabilities, unless paths are long
 
 # From a vector and its side to the solution and its bound, which is 0 where elimination keeps the promised digits.
 Method = Callable[[Numbers, bool], tuple[Numbers, float] | None]
@@ -116,7 +116,7 @@ class SparseSystem:
 
     def _by_iteration(self, iteration: "Iteration", given: Numbers, left: bool) -> tuple[Numbers, float] | None:
         found = iteration.solve(given, left)
-        return found and (found[0], found[1] + min(2 * PER_STATE * self.rows.size, STORED))
+        return found and (found[0], found[1] + self._stored_error)
 
     def check(self, given: Numbers, solution: Numbers, left: bool, bound: float) -> None:
         """From the left, all the mass that is put in must leave. From the right, some of the equations must hold."""
@@ -154,6 +154,16 @@ class SparseSystem:
         """Along a line of millions of like states, the probabilities' own rounding can spoil the ninth digit."""
         error = PER_STATE * self.rows.size
         return error if error > PROMISED and is_line(self.rows, self.inside) else 0.0
+
+    @cached_property
+    def _stored_error(self) -> float:
+        """An iteration's proof is about the probabilities as doubles. This allows for their own rounding.
+
+        In a small chain it is the worst case. In a large one it is an estimate, which grows with the way across.
+        """
+        if (worst := 2 * PER_STATE * self.rows.size) <= STORED or not self.classes:
+            return min(worst, STORED)
+        return max(STORED, PER_STATE * depth(self.rows.indptr, self.rows.indices, self._regions))
 
     def _leaks_fast(self, given: Numbers) -> bool:
         """Whether every entry depends only on what is given within a few dozen steps."""

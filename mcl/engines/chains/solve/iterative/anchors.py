@@ -24,7 +24,7 @@ MOST_SWEEPS = 100
 
 
 def traps(excursions: Excursions) -> Ints:
-    """The busiest state of each set that is almost never left, the fullest first. None if the search stalls."""
+    """The busiest state of each set that is almost never left, the fullest first. A search that stalls finds none."""
     rows = excursions.rows
     leaving = plus(leaving_chances(Chain(rows)), excursions.leak)
     states, leak = excursions.in_order(excursions.inside), plus(excursions.leak, times(leaving, 1 / LIFETIME))

@@ -18,7 +18,7 @@ Outcome = TypeVar("Outcome")
 
 SPARSE_PRICE = 30  # multiplications of an elimination that take as long as one of an iteration
 STEPS_PER_DIGIT = 8  # that an iteration may take, on top of its patience
-SHORTEST = 0.7
+SHORTEST = 0.7  # of a plain sweep, for the second half of a step
 
 
 class Stalled(Exception):

@@ -26,9 +26,7 @@ class Excursions:
     component: Ints | None
     effort: Effort
     _latest: dict[bool, Equations] = field(default_factory=dict, init=False)  # for each side
-    _jumps: tuple[Ints, Floats] | None = field(
-        default=None, init=False
-    )  # on the latest states that they were asked for
+    _jumps: tuple[Ints, Floats] | None = field(default=None, init=False)  # the latest, with their states
 
     def solve(self, given: Numbers, left: bool, target: float) -> tuple[Numbers, float]:
         """An entry is 0 just where the graph has no path between it and what is given."""

@@ -18,7 +18,7 @@ from mcl.numerics.wide import Numbers, Wide
 from mcl.runtime.kernel import kernel, unsigned
 
 NEAR = 5  # nats, by which the last step may raise an entry
-MOST_STEPS = 50  # A row of links of weight ε takes ln(1/ε) of them.
+MOST_STEPS = 50  # Many links of weight ε in series take ln(1/ε) of them.
 ROUGHLY = 1e-3  # of its residual that each step's solve may leave
 SAFE = 100  # nats by which a term may pass the entry that it adds to
 

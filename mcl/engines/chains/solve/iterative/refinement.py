@@ -18,10 +18,10 @@ from mcl.numerics.arrays import Floats, Ints
 from mcl.numerics.wide import Numbers, Wide
 
 ROUNDS = 12
-ONE_ROUND = 1e-14  # the most that it is asked to leave of a residual
+ONE_ROUND = 1e-14  # the least share of its residual that one round is asked to leave
 TOO_LOW = 1e3  # the factor by which coarse levels may raise a guess without being made again
 LEVEL_PRICE = 100  # sweeps that take as long as making them
-REMAKES = 8
+REMAKES = 8  # the most times that they are made for one guess
 
 
 class Refinement:
@@ -41,7 +41,11 @@ class Refinement:
         return Wide(np.abs(correction), self.scaled.units)
 
     def proved(self, target: float) -> tuple[Numbers, float]:
-        """The solution, and a bound within the target on the relative error of each entry."""
+        """The solution, and a bound within the target on the relative error of each entry.
+
+        The solution vouches for itself where b is everywhere far above the rounding of a residual. Otherwise each
+        entry must first stand clear of the noise and nearly fit its equation, or have its size found another way.
+        """
         tolerance = target * float(self.scaled.first.min()) / 4
         for _ in range(ROUNDS):
             earlier, noise = self._improve(tolerance)
@@ -53,6 +57,7 @@ class Refinement:
                 tolerance = 0.0
                 continue
             margin, reach = (self.scaled.first, 1.0) if vouches else self._margin_and_reach()
+            # The hundredth covers the rounding of the bound itself.
             bound = 1.01 * reach * float((self._doubt / margin).max()) + 2 * ROUNDING
             if bound <= target and (found := self.estimate.high).min() > 0:
                 return Wide(found, self.scaled.units).narrowed(), bound
