@@ -38,6 +38,13 @@ def with_hubs(size):
     return size, later, (later * np.random.default_rng(1).random(len(later)) ** 2).astype(int), 1
 
 
+def rugged(size):
+    """Each link is as strong as its two ends are heavy, so there are small traps of every depth."""
+    _, first, second = tangle(size, 2 * size)
+    heaviness = np.exp(5 * np.random.default_rng(1).normal(size=size))
+    return size, first, second, heaviness[first] * heaviness[second]
+
+
 # For each shape: its graph and the strength of each link; and how many times the share of each state is halved.
 SHAPES = {
     "hubs": (lambda: with_hubs(30_000), lambda x: 0 * x),
@@ -48,6 +55,7 @@ SHAPES = {
     "many clusters": (lambda: clusters(12, 1e-4), lambda x: 0 * x),
     "ever rarer clusters": (lambda: clusters(12, 1e-3), lambda x: 12 * (x // 2000)),
     "clusters past doubles": (lambda: clusters(3, 1e-30, 6000), lambda x: 0 * x),
+    "rugged": (lambda: rugged(30_000), lambda x: 0 * x),
     "a long tail": (lambda: tailed(5000), lambda x: 0 * x),
     "a long, steep tail": (lambda: tailed(5000), lambda x: np.maximum(x - 8000, 0)),
 }

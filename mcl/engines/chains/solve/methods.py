@@ -85,7 +85,8 @@ class SparseSystem:
         raise LimitError(
             f"eliminating these {np.count_nonzero(self.inside):,} states would pass the limit of {self.limits.fill:,} "
             f"entries or of {self.limits.operations:.3g} operations, and iteration could not prove an answer",
-            "raise the limits with --limit fill=N and --limit operations=N, or Limits(…) in Python",
+            "use a model with fewer states; or, given the memory and the time, raise the limits with "
+            "--limit fill=N and --limit operations=N, or Limits(…) in Python",
         )
 
     @cached_property

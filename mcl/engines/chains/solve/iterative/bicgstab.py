@@ -17,7 +17,6 @@ from mcl.runtime.kernel import kernel
 Outcome = TypeVar("Outcome")
 
 SPARSE_PRICE = 30  # multiplications of an elimination that take as long as one of an iteration
-STEPS_PER_DIGIT = 8  # that an iteration may take, on top of its patience
 SHORTEST = 0.7  # of a plain sweep, for the second half of a step
 
 
@@ -57,11 +56,12 @@ def bicgstab(level: Level, residual: Floats, tolerance: float, effort: Effort) -
     correction, direction = np.zeros(size), remaining.copy()
     shadow = evenly_scattered(size)  # The usual choice is the residual, which here may be a single spike.
     advance, overlap = _advance.sized(2 * size), _dot(shadow, remaining)
-    patience = thresholds.MULTILEVEL_PATIENCE if effort.multilevel else thresholds.SWEEP_PATIENCE
+    # So many steps are allowed at first, and as many again for each few digits gained.
+    patience, digits = (thresholds.MULTILEVEL_PATIENCE, 2) if effort.multilevel else (thresholds.SWEEP_PATIENCE, 6)
     steps, gained, start = 0, 0.0, np.abs(remaining).max()
     if not start:
         return correction, 0.0
-    while steps < patience + STEPS_PER_DIGIT * gained and np.isfinite(overlap):
+    while steps < patience * (1 + gained / digits) and np.isfinite(overlap):
         effort.spend(2 * level.work)
         step, taken = level.step(direction)
         first = overlap / _dot(shadow, taken)

@@ -20,7 +20,7 @@ from mcl.runtime import thresholds
 from mcl.runtime.context import progress
 from mcl.runtime.kernel import allocating_kernel
 
-STRONG, WEAK = 0.5, 0.05  # a link's share of a state's largest flow
+STRONG, WEAK = 0.5, 0.01  # a link's share of a state's largest flow
 SHAPING_SWEEPS = 12  # on each level, to find how the solution varies among the states that will be merged
 THINNING = 0.85  # the most that a level's visits may cost, beside those of the level above
 SLOWEST = 1e-15  # the share of its flow that a merged state is taken to lose, where rounding leaves less

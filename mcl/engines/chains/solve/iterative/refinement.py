@@ -19,7 +19,7 @@ from mcl.numerics.wide import Numbers, Wide
 
 ROUNDS = 12
 ONE_ROUND = 1e-14  # the least share of its residual that one round is asked to leave
-TOO_LOW = 1e3  # the factor by which coarse levels may raise a guess without being made again
+TOO_LOW = 5  # the factor by which coarse levels may raise a guess without being made again
 LEVEL_PRICE = 100  # sweeps that take as long as making them
 REMAKES = 8  # the most times that they are made for one guess
 
