@@ -76,20 +76,16 @@ class Coding:
     def moved(self, codes: Codes, moves: Sequence[Move]) -> Codes:
         """The codes after some moves; no state where a new position is -1."""
         outside: bool | Bools = False
-        steps, count = [], len(codes) if isinstance(codes, np.ndarray) else None
         for axis, old, new in moves:
-            outside = outside | (new < 0)
-            steps.append((axis, step := new - old))
-            count = len(step) if isinstance(step, np.ndarray) else count
-        if count is None:
-            return -1 if outside else codes + sum(step * self.strides[axis] for axis, step in steps)
-        found = np.broadcast_to(self.array(codes), count).copy()
-        for axis, step in steps:
-            words, stride = self._word(found, self._word_of[axis]), self._inner_strides[axis]
-            words += step * stride if stride > 1 else step
-        if np.any(outside):
-            found[np.broadcast_to(outside, len(found))] = self.array(-1)
-        return found
+            outside, step = outside | (new < 0), new - old
+            if self._is_wide and (counts := [len(part) for part in (codes, step) if isinstance(part, np.ndarray)]):
+                codes = np.broadcast_to(self.array(codes), counts[0]).copy()
+                self._word(codes, self._word_of[axis])[:] += step * self._inner_strides[axis]
+            else:
+                codes = codes + (step * self.strides[axis] if self.strides[axis] > 1 else step)
+        if isinstance(codes, int):
+            return -1 if outside else codes
+        return np.where(outside, self.array(-1), codes) if np.any(outside) else codes
 
     def _word(self, codes: Array, word: int) -> Array:
         """A view."""

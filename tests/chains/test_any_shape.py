@@ -120,6 +120,15 @@ def test_the_bound_allows_for_roundings_that_lean_one_way_along_a_strip():
     assert abs(found.value[length] / found.value[0] / ratio - 1) <= found.bound <= 1e-9
 
 
+def test_a_mean_over_many_like_states_does_not_drift():
+    size = 300_007  # With no lingering the tangle's shares are equal, so with it they go by the length of a stay.
+    moves = ", ".join(f"({a} * x + {b}) mod {size}: (1 - x mod 2 / 2) / 3" for a, b in ((1, 1), (3, 1), (5, 2)))
+    (found,) = mcl.Session().run(
+        f"chain c {{ states x in 0..{size - 1}; x -> {moves}, x: rest }}; expect x mod 2 longrun"
+    )
+    assert found.value == pytest.approx((size - 1) / (size + size // 2), rel=1e-13)
+
+
 def test_too_many_traps_are_refused_early_with_advice_that_works():
     size, first, second, strength = clusters(60, 1e-30, 100)
     chain, shares = reversible(size, first, second, np.zeros(size, dtype=int), strength=strength)

@@ -11,7 +11,7 @@ from mcl.engines.chains.structure import closed_classes
 from mcl.numerics.answer import Answer
 from mcl.numerics.arithmetic import indicator, narrowed, over, plus, positive, rearranged, short_of_one, where
 from mcl.numerics.checks import require_agreement
-from mcl.numerics.wide import Numbers, sum_by
+from mcl.numerics.wide import Numbers
 from mcl.runtime.context import limits, progress
 
 
@@ -51,7 +51,7 @@ def _endings(chain: Chain, start: Start, moments: int) -> tuple[Solver, list[Num
         arrivals = [plus(mass, vecmat(chain, visits, ~solver.inside))]
         if moments > 1:
             arrivals.append(vecmat(chain, solver.left(visits), ~solver.inside))
-        return [sum_by(ends.of_state[ends.members], each[ends.members], len(ends)) for each in arrivals]
+        return [ends.totals(each) for each in arrivals]
 
     def to_one_class(which: int) -> list[Numbers]:
         end = ends.of_state == which

@@ -53,8 +53,7 @@ def share(chain: Chain, start: Start | None, inside: Numbers) -> Answer:
 def class_means(chain: Chain, reward: Numbers) -> Answer:
     """The mean per step, in each closed class, of a reward that is nowhere negative."""
     ends, within = closed_classes(chain), stationary(chain)
-    weighted = times(within.numbers, reward)[ends.members]
-    return within._replace(numbers=sum_by(ends.of_state[ends.members], weighted, len(ends)))
+    return within._replace(numbers=ends.totals(times(within.numbers, reward)))
 
 
 def stay(chain: Chain, start: Start | None, inside: Bools | None) -> Answer:
@@ -118,7 +117,7 @@ def _stationary(chain: Chain) -> Answer:
     rows = select_rows(chain.rows, np.sort(anchors))
     visits = solver.left(plus(renewed, sum_by(rows.indices, rows.data, len(chain))))
     visits = plus(visits, indicator((ends.of_state >= 0) & ~solver.inside, visits))
-    totals = sum_by(ends.of_state[ends.members], visits[ends.members], len(ends))
+    totals = ends.totals(visits)
     return solver.answer(over(visits, totals if len(ends) == 1 else totals[ends.of_state]), 2)
 
 

@@ -10,6 +10,7 @@ from mcl.core.csr import CsrMatrix
 from mcl.engines.chains.chain import Chain
 from mcl.numerics.arithmetic import concatenated
 from mcl.numerics.arrays import Bools, Ints
+from mcl.numerics.wide import Numbers
 from mcl.runtime.kernel import allocating_kernel
 
 
@@ -36,6 +37,10 @@ class Groups(Sequence[Ints]):
 
     def __len__(self) -> int:
         return len(self.components)
+
+    def totals(self, numbers: Numbers) -> Numbers:
+        """Of a number for each state. Doubles are added in pairs, so that a million like terms do not drift."""
+        return CsrMatrix(self.bounds, self.members, numbers[self.members]).totals()
 
     def __iter__(self) -> Iterator[Ints]:
         return (self.members[first:last] for first, last in pairwise(self.bounds.tolist()))
