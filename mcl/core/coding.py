@@ -18,6 +18,21 @@ Codes: TypeAlias = int | Array  # the same in every situation, or one for each
 Move: TypeAlias = tuple[int, Codes, Codes]  # an axis, with the old and the new position on it
 
 
+def found_among(codes: Array, among: Array) -> tuple[Ints, Bools]:
+    """For each code, a place among some ascending ones, and whether it is the one there."""
+
+    def search(part: Array) -> tuple[Ints, Bools]:
+        places = np.minimum(np.searchsorted(among, part), len(among) - 1)
+        return places, among[places] == part
+
+    if codes.dtype.kind != "S" or len(codes) < thresholds.SEARCH_THREADS:
+        return search(codes)
+    from mcl.runtime.threads import in_parallel
+
+    places, found = zip(*in_parallel(search, np.array_split(codes, 4)), strict=True)
+    return np.concatenate(places), np.concatenate(found)
+
+
 class Coding:
     def __init__(self, sizes: Sequence[int]) -> None:
         self.sizes, self.product = sizes, math.prod(sizes)
@@ -76,10 +91,12 @@ class Coding:
     def moved(self, codes: Codes, moves: Sequence[Move]) -> Codes:
         """The codes after some moves; no state where a new position is -1."""
         outside: bool | Bools = False
+        given = codes
         for axis, old, new in moves:
             outside, step = outside | (new < 0), new - old
             if self._is_wide and (counts := [len(part) for part in (codes, step) if isinstance(part, np.ndarray)]):
-                codes = np.broadcast_to(self.array(codes), counts[0]).copy()
+                if codes is given or isinstance(codes, int):
+                    codes = np.broadcast_to(self.array(codes), counts[0]).copy()
                 self._word(codes, self._word_of[axis])[:] += step * self._inner_strides[axis]
             else:
                 codes = codes + (step * self.strides[axis] if self.strides[axis] > 1 else step)

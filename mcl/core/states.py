@@ -8,7 +8,7 @@ from typing import Any, TypeAlias, overload
 
 import numpy as np
 
-from mcl.core.coding import Coding
+from mcl.core.coding import Coding, found_among
 from mcl.core.labels import label_of
 from mcl.errors import MclError
 from mcl.numerics.arrays import Array, Ints
@@ -174,8 +174,8 @@ class States(Sequence[str]):
         """Where some codes stand among the states; -1 for those that are not kept."""
         if self.codes is None:
             return self.coding.integers(codes).astype(np.int64, copy=False)
-        places = np.minimum(np.searchsorted(self.codes, codes), len(self.codes) - 1)
-        return np.where(self.codes[places] == codes, places, -1)
+        places, is_kept = found_among(codes, self.codes)
+        return np.where(is_kept, places, -1)
 
     def index(self, value: Any, start: int = 0, stop: int | None = None) -> int:
         if (found := self.find(value)) is None:

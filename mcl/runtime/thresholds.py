@@ -13,6 +13,8 @@ WORTH_A_PROCESS: float = 3e10  # machine operations in a library call; flint and
 # ---- Building a chain
 LONG_INTEGER_BITS = 2000  # past which only an integer's first bits are turned into decimal digits
 WORD_BITS = 62  # of a state's code that one machine word holds
+SEARCH_THREADS = 20_000  # codes of several words whose search is worth threads
+FEW_SITUATIONS: float = 1 / 4  # the share of all, below which they decode their own variables
 WORTH_ESTIMATING = 300  # branches, from which powers and distributions are worked out in pairs of doubles
 BOUNDED_CHUNK = 8192  # of those at a time
 LONG_SORT = 20_000_000  # edges, from which Ctrl-C can leave a sort
@@ -65,7 +67,7 @@ SOLVES_BEFORE_INVERTING = 20  # that rest
 # ---- Iterating in place of eliminating
 SMALL_LEVEL: float = 400  # states at one distance from a root, up to which elimination is tried first
 LEVEL_CUBE_PER_TRANSITION: float = 5000  # or up to which the cube of their number is this for each transition
-CHEAP_ELIMINATION: float = 3e10  # multiplications within which it is then carried out
+CHEAP_ELIMINATION: float = 1e10  # multiplications within which it is then carried out
 CHEAP_PER_TRANSITION: float = 2e4  # the same, for each transition; about the cost of a slow iteration
 MANY_TRANSITIONS = 500_000  # past this and a strong leak, iteration is tried first on any shape
 STRONG_LEAK = 0.05  # the least chance of a jump, or share lost to a discount

@@ -67,7 +67,7 @@ FORCINGS = {
         check_spectra, IN_DOUBLES, EXACT_SPECTRUM=(0, HUGE), FEW_EIGENVALUES=(0, HUGE), DENSE_EIGENVALUES=(0, HUGE)
     ),
     **group(check_building, {}, LONG_INTEGER_BITS=(0, HUGE), WORD_BITS=(2, 62), LONG_SORT=(0, HUGE)),
-    **group(check_building, {}, FEW_DESCENTS=(0, HUGE)),
+    **group(check_building, {}, FEW_DESCENTS=(0, HUGE), FEW_SITUATIONS=(0, HUGE), SEARCH_THREADS=(0, HUGE)),
     **group(check_estimates, ESTIMATED, WORTH_ESTIMATING=(0, HUGE), BOUNDED_CHUNK=(7, HUGE)),
     **group(check_building, THIN, THIN_LEVEL=(2, HUGE), THIN_LEVELS=(2, HUGE), STATES_PER_LEVEL=(0, 10**3)),
     **group(check_building, THIN, MOST_GUESSES=(1, HUGE)),

@@ -14,6 +14,7 @@ from mcl.language.values.types import MISSING, Categorical, Missing, Truth, Valu
 from mcl.language.values.vectors import gather, item, vector_of
 from mcl.numerics.arrays import Array, Ints
 from mcl.numerics.rationals import ROOM, Rationals
+from mcl.runtime import thresholds
 
 # A local name, or one of a frame's own columns: a kind and an axis, which no name in a script can collide with.
 Key = str | tuple[str, int]
@@ -132,7 +133,7 @@ class Frame:
         """A loop's variable, a parameter, or a column."""
         value = self._values.get(name, MISSING)
         if value is MISSING:
-            if self._parent:
+            if self._parent and not self._is_cheaper_anew(name):
                 value = self._parent.local(name)
                 value = value if self._rows is None or value is MISSING else gather(value, self._rows)
             elif isinstance(name, tuple):
@@ -140,6 +141,15 @@ class Frame:
             if value is not MISSING:
                 self._values[name] = value
         return value
+
+    def _is_cheaper_anew(self, name: Key) -> bool:
+        """Whether this is a variable's column that no frame above has, and that a far larger one would make."""
+        if isinstance(name, str) or name[0] not in ("position", "value"):
+            return False
+        frame = self
+        while frame._parent and name not in frame._values:
+            frame = frame._parent
+        return name not in frame._values and thresholds.FEW_SITUATIONS * frame.size > self.size
 
     def sees_model(self, name: str) -> bool:
         """Whether the name would be looked up in the model: no loop's variable hides it, and no function is running."""

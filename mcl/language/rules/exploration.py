@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mcl.core.coding import Coding
+from mcl.core.coding import Coding, found_among
 from mcl.core.csr import CsrMatrix
 from mcl.engines.chains.structure import reachable
 from mcl.errors import MclError
-from mcl.numerics.arrays import Array, Bools, Ints
+from mcl.numerics.arrays import Array, Ints
 from mcl.runtime import thresholds
 from mcl.runtime.context import limits, progress
 
@@ -26,7 +26,7 @@ class _Seen:
     def unseen(self, codes: Array) -> Array:
         codes = _distinct(codes)
         for run in reversed(self.runs):
-            codes = codes[~_found(codes, run)[1]]
+            codes = codes[~found_among(codes, run)[1]]
         return codes
 
     def add(self, codes: Array, title: str) -> None:
@@ -41,11 +41,6 @@ class _Seen:
 def _distinct(codes: Array) -> Array:
     codes = np.sort(codes, kind="stable" if codes.dtype.kind == "S" else None)  # Only integers have a faster sort.
     return codes[np.append(True, codes[1:] != codes[:-1])] if len(codes) else codes
-
-
-def _found(codes: Array, among: Array) -> tuple[Ints, Bools]:
-    places = np.minimum(np.searchsorted(among, codes), len(among) - 1)
-    return places, among[places] == codes
 
 
 def explore(starts: Array, successors: Successors, coding: Coding, title: str) -> Array:
@@ -111,7 +106,7 @@ def _leap(frontier: Array, guesses: Array, successors: Successors, seen: _Seen, 
         sources, targets = successors(batch)
     except MclError:  # The rules need not make sense in a state that is never reached.
         return frontier
-    places, inside = _found(targets, batch)
+    places, inside = found_among(targets, batch)
     links = CsrMatrix.from_edges(len(batch), sources[inside], places[inside])
     reached = reachable(links, np.searchsorted(batch, frontier))
     seen.add(seen.unseen(batch[reached]), title)

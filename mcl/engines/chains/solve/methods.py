@@ -104,7 +104,7 @@ class SparseSystem:
         """
         price = thresholds.CHEAP_PER_TRANSITION * self._transitions * solves if solves < np.inf else np.inf
         budget = min(max(thresholds.CHEAP_ELIMINATION, price), self.limits.operations)
-        wide_budget = max(thresholds.CHEAP_ELIMINATION / 30, price / 4)
+        wide_budget = max(thresholds.CHEAP_ELIMINATION / 10, price / 4)
         tried, factor = self._factors.get(orders, (-1, None))
         if factor is None and solves > tried:
             if plan := self._best_plan(budget, orders):
