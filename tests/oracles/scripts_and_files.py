@@ -33,8 +33,10 @@ def check_building(seed):
         matrix = [[moves[source].get(target, 0) for target in states] for source in states]
         np.testing.assert_allclose(session["c"].matrix.toarray(), matrix, rtol=1e-14)
 
-    session.run("chain grid { states (a in 0..4, b in 0..3); _ -> (a = (a + b) mod 5, b = (b + 1) mod 4) }")
-    assert session["grid"].rows.indices.tolist() == [(a + b) % 5 * 4 + (b + 1) % 4 for a in range(5) for b in range(4)]
+    session.run("""chain grid { states (a in 0..4, b in 0..3)
+        _ when a > 0 -> (a = (a + b) mod 5, b = (b + 1) mod 4); else -> (b = 3 - b) }""")
+    targets = [(a + b) % 5 * 4 + (b + 1) % 4 if a else 3 - b for a in range(5) for b in range(4)]
+    assert session["grid"].rows.indices.tolist() == targets
 
     size = rng.randint(8, 14)
     session.run(f"chain drift {{ states x in 0..{size}; x -> k: binomial(k, {size}, x / {size}) for k in 0..{size} }}")
