@@ -111,7 +111,8 @@ class SparseSystem:
                 with suppress(OutOfRange):
                     factor = Factor(self.rows, self.leak, plan, may_widen=plan.operations <= wide_budget)
                     self.fill += plan.fill
-            self._factors[orders] = solves, factor
+            is_hopeless = plan is None and budget == self.limits.operations
+            self._factors[orders] = np.inf if is_hopeless else solves, factor
         if factor and factor.operations <= min(budget, wide_budget if factor.wide else np.inf):
             yield lambda given, left: (factor.solve(given, left), self._drift)
 
