@@ -46,7 +46,7 @@ WORTH_MEASURING = 64  # vertices in a piece that gets new landmarks if it cuts b
 DEEPEST_CUT = 100  # cuts within cuts; lopsided cuts could otherwise take quadratic time
 DISSECTION_SLICE = 8_000_000  # vertices handled between reports
 DEGREE_EFFORT = 40  # steps of minimum degree for each edge, after which the vertices that remain become one front
-DEGREE_LEAST_EFFORT = 50_000_000  # steps that it gets besides
+DEGREE_LEAST_EFFORT = 200_000_000  # steps that it gets besides
 DEGREE_SLICE = 10_000_000  # steps between reports
 
 # ---- Eliminating states: the arithmetic. Sizes are in multiplications.

@@ -103,12 +103,13 @@ def test_a_rare_failure_among_like_parts(failure):
     assert abs(found.value / total - 1) <= found.bound <= 1e-9
 
 
-def test_a_line_with_resets_keeps_its_order(monkeypatch):
+def test_a_line_with_resets_keeps_its_order_and_is_bounded_as_a_line(monkeypatch):
     monkeypatch.setattr("mcl.engines.chains.solve.ordering._undirected", None)
-    found = mcl.Session().run(
-        "chain c { states x in 0..20000; x -> min(x + 1, 20000): 0.9999, 0: rest }; time 0 -> 20000"
-    )
-    assert found[0].value == pytest.approx(float((F(10_000, 9999) ** 20_000 - 1) * 10_000), rel=1e-11)
+    monkeypatch.setattr("mcl.engines.chains.solve.methods.PROMISED", 1e-13)  # as if it had millions of states
+    session = mcl.Session()
+    session.run("chain c { states x in 0..20000; x -> min(x + 1, 20000): 0.9999, 0: rest }")
+    found, truth = session.eval("time 0 -> 20000"), (F(10_000, 9999) ** 20_000 - 1) * 10_000
+    assert abs(found.value / float(truth) - 1) <= found.bound <= 1e-10
 
 
 def test_the_bound_allows_for_roundings_that_lean_one_way_along_a_strip():

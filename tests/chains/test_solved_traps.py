@@ -10,7 +10,7 @@ import mcl
 from mcl.core.csr import CsrMatrix
 from mcl.engines.chains import absorption, longrun, passage, rewards, structure
 from mcl.engines.chains.chain import Chain, Start
-from mcl.engines.chains.solve import system
+from mcl.engines.chains.solve import methods
 from mcl.errors import LimitError, MclError
 from mcl.runtime.context import Context, using
 from tests.chains.solving import assert_same, numbers
@@ -70,7 +70,7 @@ def test_a_line_so_long_that_roundings_add_up_says_so(up, monkeypatch):
         return absorption.absorb(walk(3000, up, absorbing=True), at(2999)).probability
 
     assert ruin().accuracy.bound is None
-    monkeypatch.setattr(system, "PROMISED", 1e-13)
+    monkeypatch.setattr(methods, "PROMISED", 1e-13)
     ratio, found = (1 - up) / up, ruin()
     assert_same(found.numbers[0, :1], [(ratio**2999 - ratio**3000) / (1 - ratio**3000)], tolerance=found.accuracy.bound)
     assert found.accuracy.bound < 1e-11
