@@ -44,6 +44,6 @@ def test_one_long_call_gives_its_result_or_its_error():
 
 def test_waiting_for_a_long_call_can_be_stopped():
     released = threading.Event()
-    with using(Context(deadline=0)), pytest.raises(LimitError, match="seconds"):
+    with using(Context(deadline=-np.inf)), pytest.raises(LimitError, match="seconds"):
         interruptible(released.wait)
     released.set()

@@ -25,6 +25,7 @@ def test_the_clock_stands_still_while_numba_works():
 
 
 def test_compiling_does_not_count_against_the_limit_on_time(monkeypatch):
+    monkeypatch.setattr(STOPWATCH, "_skipped", 0.0)  # so that later tests do not find the clock hours behind
     moment = time.monotonic()
     monkeypatch.setattr(time, "monotonic", lambda: moment)
 

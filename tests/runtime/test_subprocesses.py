@@ -18,8 +18,8 @@ def test_only_long_work_leaves_the_process():
 def test_a_failure_is_an_error_and_the_limit_on_time_holds():
     with pytest.raises(mcl.LimitError, match="ValueError"):
         in_subprocess(thresholds.WORTH_A_PROCESS, math.sqrt, -1)
-    with using(Context(deadline=0)), pytest.raises(mcl.LimitError, match="seconds"):
-        in_subprocess(thresholds.WORTH_A_PROCESS, time.sleep, 3600)
+    with using(Context(deadline=-math.inf)), pytest.raises(mcl.LimitError, match="seconds"):
+        in_subprocess(thresholds.WORTH_A_PROCESS, time.sleep, 60)
 
 
 def test_answers_are_the_same_apart(monkeypatch):
